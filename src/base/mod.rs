@@ -1,0 +1,11 @@
+//! Errors, text and file handling that every other module shares.
+
+pub mod bytes;
+pub mod files;
+mod problem;
+pub mod text;
+
+pub use problem::{Exit, Problem};
+
+/// Where the library sends remarks that are not results. Each call carries one sentence or a few.
+pub type Notify<'a> = &'a (dyn Fn(&str) + Sync);

@@ -1,0 +1,33 @@
+//! Arguments, prompts and text. The rules live in the modules below this one.
+
+mod console;
+mod project;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Run coding agents side by side, each in its own sandboxed worktree, and undo any turn
+#[derive(Parser)]
+#[command(name = "git-tutti", bin_name = "git tutti", version, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Project(project::Command),
+}
+
+pub fn main() -> ExitCode {
+    run(Arguments::parse().command).unwrap_or_else(|error| console::report(&error))
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Project(command) => command.run(),
+    }
+}

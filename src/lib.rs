@@ -1,0 +1,12 @@
+//! Runs coding agents side by side, each in its own sandboxed worktree.
+//!
+//! `docs/architecture.md` describes the modules and the order in which they may use each other.
+
+pub mod agent;
+pub mod base;
+pub mod cli;
+pub mod config;
+pub mod onboard;
+pub mod repo;
+pub mod store;
+pub mod trust;

@@ -1,0 +1,1 @@
+//! Getting a repository ready: hooks, a first config, and a health check.

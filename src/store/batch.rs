@@ -1,0 +1,217 @@
+//! Writing objects. A batch becomes one pack, so its syncs do not grow with the number of objects.
+
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::objs::{Find, Kind, WriteTo};
+use gix::{ObjectId, oid};
+use parking_lot::Mutex;
+
+use super::pack_file::{self, PackFile};
+use super::{Objects, Store, TreeEntry};
+use crate::base::files::Lock;
+
+/// Larger files are streamed instead of being read into memory.
+const IN_MEMORY_LIMIT: u64 = 8 << 20;
+
+/// Objects that become readable together, at [`Batch::finish`].
+pub struct Batch<'store> {
+    pub objects: &'store Objects,
+    folder: PathBuf,
+    pack: Mutex<Option<PackFile>>,
+    /// Keeps `prune` from deleting an object that we skip because the store has it.
+    keep_alive: Option<Lock>,
+}
+
+impl Store {
+    pub fn batch(&self) -> Result<Batch<'_>> {
+        let keep_alive = Some(Lock::shared(&self.lock_path(super::packing::OBJECTS_LOCK))?);
+        Ok(Batch {
+            objects: &self.objects,
+            folder: self.pack_folder(),
+            pack: Mutex::default(),
+            keep_alive,
+        })
+    }
+
+    /// A batch for objects that are needed only for a moment. It writes to the object folder
+    /// `scratch`, and does not sync.
+    pub fn scratch_batch(&self, scratch: &Path) -> Result<Batch<'_>> {
+        let folder = scratch.join("pack");
+        fs_err::create_dir_all(&folder)?;
+        Ok(Batch { objects: &self.objects, folder, pack: Mutex::default(), keep_alive: None })
+    }
+}
+
+impl Batch<'_> {
+    pub fn blob(&self, content: &[u8]) -> Result<ObjectId> {
+        self.object(Kind::Blob, content, None)
+    }
+
+    /// Stores an object, unless it turns out to be `pinned`: one that a base commit keeps alive.
+    pub fn object(&self, kind: Kind, content: &[u8], pinned: Option<ObjectId>) -> Result<ObjectId> {
+        let id = gix::objs::compute_hash(self.objects.hash, kind, content)?;
+        if self.lacks(id, pinned) {
+            let mut entry = Vec::with_capacity(content.len() / 2 + 64);
+            pack_file::encode(kind, content.len() as u64, content, &mut entry)?;
+            self.append(id, entry.as_slice())?;
+        }
+        Ok(id)
+    }
+
+    /// Stores a file of about `size` bytes. If it changes meanwhile, the id is that of what was stored.
+    pub fn file(
+        &self,
+        file: &mut std::fs::File,
+        size: u64,
+        pinned: Option<ObjectId>,
+    ) -> Result<ObjectId> {
+        if size <= IN_MEMORY_LIMIT {
+            let mut content = Vec::with_capacity(usize::try_from(size)? + 1);
+            file.take(size).read_to_end(&mut content)?;
+            return self.object(Kind::Blob, &content, pinned);
+        }
+        let mut first_look = self.hashing(file, size);
+        io::copy(&mut first_look, &mut io::sink())?;
+        let id = first_look.hasher.try_finalize()?;
+        if !self.lacks(id, pinned) {
+            return Ok(id);
+        }
+        file.rewind()?;
+        let (mut content, mut entry) =
+            (self.hashing(file, size), tempfile::tempfile_in(&self.folder)?);
+        pack_file::encode(Kind::Blob, size, &mut content, &mut entry)?;
+        let id = content.hasher.try_finalize()?;
+        entry.rewind()?;
+        self.append(id, entry)?;
+        Ok(id)
+    }
+
+    pub fn tree(
+        &self,
+        entries: impl IntoIterator<Item = TreeEntry>,
+        pinned: Option<ObjectId>,
+    ) -> Result<ObjectId> {
+        let in_gits_terms = |entry: TreeEntry| gix::objs::tree::Entry {
+            mode: entry.kind.into(),
+            filename: entry.name.to_vec().into(),
+            oid: entry.id,
+        };
+        let mut tree =
+            gix::objs::Tree { entries: entries.into_iter().map(in_gits_terms).collect() };
+        tree.entries.sort();
+        self.encoded(&tree, pinned)
+    }
+
+    /// A commit in git tutti's own name, so that no git identity is needed.
+    pub fn commit(
+        &self,
+        tree: ObjectId,
+        parent: Option<ObjectId>,
+        subject: &str,
+    ) -> Result<ObjectId> {
+        let us = gix::actor::Signature {
+            name: "git tutti".into(),
+            email: "".into(),
+            time: gix::date::Time::now_utc(),
+        };
+        let commit = gix::objs::Commit {
+            tree,
+            parents: parent.into_iter().collect(),
+            author: us.clone(),
+            committer: us,
+            encoding: None,
+            message: format!("{subject}\n").into(),
+            extra_headers: Vec::new(),
+        };
+        self.encoded(&commit, None)
+    }
+
+    /// Makes everything written so far readable and, in the store, durable.
+    pub fn finish(&self) -> Result<()> {
+        let pack = self.pack.lock().take();
+        pack.map_or(Ok(()), |pack| pack.finish(self.objects.hash, self.keep_alive.is_some()))
+    }
+
+    fn encoded(&self, object: &dyn WriteTo, pinned: Option<ObjectId>) -> Result<ObjectId> {
+        let mut content = Vec::new();
+        object.write_to(&mut content)?;
+        self.object(object.kind(), &content, pinned)
+    }
+
+    fn lacks(&self, id: ObjectId, pinned: Option<ObjectId>) -> bool {
+        Some(id) != pinned
+            && !self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id))
+            && !self.objects.keeps(&id)
+    }
+
+    fn append(&self, id: ObjectId, entry: impl Read) -> Result<()> {
+        let mut slot = self.pack.lock();
+        let pack = match &mut *slot {
+            Some(pack) => pack,
+            None => slot.insert(PackFile::create(&self.folder)?),
+        };
+        Ok(pack.append(id, entry)?)
+    }
+
+    fn hashing<'a>(&self, file: &'a mut std::fs::File, size: u64) -> Hashing<'a> {
+        let mut hasher = gix::hash::hasher(self.objects.hash);
+        hasher.update(&gix::objs::encode::loose_header(Kind::Blob, size));
+        Hashing { file: file.take(size), hasher }
+    }
+}
+
+struct Hashing<'a> {
+    file: io::Take<&'a mut std::fs::File>,
+    hasher: gix::hash::Hasher,
+}
+
+impl Read for Hashing<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read(buffer)?;
+        self.hasher.update(&buffer[..length]);
+        Ok(length)
+    }
+}
+
+impl Find for Batch<'_> {
+    fn try_find<'a>(
+        &self,
+        id: &oid,
+        buffer: &'a mut Vec<u8>,
+    ) -> gix::Result<Option<gix::objs::Data<'a>>> {
+        self.objects.try_find(id, buffer)
+    }
+}
+
+/// Lets gix's notes and tree editors write into the batch.
+impl gix::objs::Write for Batch<'_> {
+    fn write_stream(&self, kind: Kind, _size: u64, from: &mut dyn Read) -> gix::Result<ObjectId> {
+        let mut write = || -> Result<ObjectId> {
+            let mut content = Vec::new();
+            from.read_to_end(&mut content)?;
+            self.object(kind, &content, None)
+        };
+        write().map_err(|error| gix::Error::from_error(io::Error::other(error)))
+    }
+
+    fn write_buf_with_known_id(
+        &self,
+        kind: Kind,
+        from: &[u8],
+        _id: ObjectId,
+    ) -> gix::Result<ObjectId> {
+        self.write_buf(kind, from)
+    }
+
+    fn write_stream_with_known_id(
+        &self,
+        kind: Kind,
+        size: u64,
+        from: &mut dyn Read,
+        _id: ObjectId,
+    ) -> gix::Result<ObjectId> {
+        self.write_stream(kind, size, from)
+    }
+}

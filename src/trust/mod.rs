@@ -1,0 +1,1 @@
+//! Consent to what a repository asks for.

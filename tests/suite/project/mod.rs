@@ -1,0 +1,1 @@
+//! Config, consent and hooks.
