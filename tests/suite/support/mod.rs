@@ -1,5 +1,12 @@
 //! What the tests share.
 
+pub mod model_server;
+mod network;
+mod tmux;
+pub mod tools;
 mod world;
 
-pub use world::{Outcome, Run, World, eventually};
+pub use network::{in_private_network, rerun_through};
+pub use tmux::Tmux;
+pub use tools::{newest, tool};
+pub use world::{BINARY, Outcome, Run, World, eventually};

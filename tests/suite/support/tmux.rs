@@ -1,0 +1,110 @@
+//! A real terminal: one tmux pane, on a server that belongs to the test.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use super::{Run, World, tool};
+
+pub struct Tmux<'a> {
+    world: &'a World,
+    socket: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl World {
+    /// Runs a shell script in the main checkout, in a terminal of 120 by 40. The screen stays
+    /// after the script ends.
+    pub fn terminal(&self, script: &str) -> Tmux<'_> {
+        let folder = tempfile::Builder::new().prefix("tmux-").tempdir_in(&self.top).unwrap();
+        let config = folder.path().join("config");
+        self.write(&config, "set -g remain-on-exit on\nset -g status off\nset -s escape-time 0\n");
+        let tmux = Tmux { world: self, socket: folder.path().join("socket"), _folder: folder };
+        let session = ["new-session", "-d", "-x", "120", "-y", "40", "sh", "-c", script];
+        tmux.command(&["-f"]).arg(config).args(&session).ok();
+        tmux
+    }
+}
+
+impl Tmux<'_> {
+    /// `tmux ARGS` for this server.
+    pub fn command(&self, args: &[&str]) -> Run {
+        self.world.program(tool("tmux")).arg("-S").arg(&self.socket).args(args)
+    }
+
+    /// Presses keys by their tmux names, such as `Enter`, `Escape` and `C-c`.
+    pub fn keys(&self, keys: &[&str]) {
+        self.command(&["send-keys"]).args(keys).ok();
+    }
+
+    /// Types text, or the bytes that a terminal would send for a key.
+    pub fn type_text(&self, text: &str) {
+        let bytes: Vec<String> = text.bytes().map(|byte| format!("{byte:02x}")).collect();
+        let bytes: Vec<&str> = bytes.iter().map(String::as_str).collect();
+        self.command(&["send-keys", "-H"]).args(&bytes).ok();
+    }
+
+    /// Pastes, in brackets if the program asked for them.
+    pub fn paste(&self, text: &str) {
+        self.command(&["load-buffer", "-"]).input(text).ok();
+        self.command(&["paste-buffer", "-p", "-d"]).ok();
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) {
+        self.command(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]).ok();
+    }
+
+    /// The visible text, with wrapped lines joined.
+    pub fn screen(&self) -> String {
+        self.command(&["capture-pane", "-p", "-J"]).ok().stdout
+    }
+
+    /// The visible text with its colours, as escape sequences.
+    pub fn styled_screen(&self) -> String {
+        self.command(&["capture-pane", "-p", "-e"]).ok().stdout
+    }
+
+    /// What has scrolled away, then the visible text.
+    pub fn history(&self) -> String {
+        self.command(&["capture-pane", "-p", "-J", "-S", "-"]).ok().stdout
+    }
+
+    /// A tmux format variable of the pane, such as `alternate_on` or `cursor_flag`.
+    pub fn variable(&self, name: &str) -> String {
+        let shown = self.command(&["display-message", "-p", &format!("#{{{name}}}")]).ok();
+        shown.stdout.trim_end().to_owned()
+    }
+
+    /// Waits until the screen shows `text`, and gives that screen.
+    #[track_caller]
+    pub fn wait_for(&self, text: &str) -> String {
+        self.wait_until(text, |screen| screen.contains(text))
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
+        let deadline = Instant::now() + Duration::from_secs(90);
+        loop {
+            let screen = self.screen();
+            if holds(&screen) {
+                return screen;
+            }
+            assert!(Instant::now() < deadline, "gave up waiting for {what:?} on:\n{screen}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// Waits for the script to end, and gives its exit code.
+    #[track_caller]
+    pub fn exit_code(&self) -> i32 {
+        self.wait_until("the script to end", |_| !self.variable("pane_dead_status").is_empty());
+        self.variable("pane_dead_status").parse().unwrap()
+    }
+}
+
+impl Drop for Tmux<'_> {
+    /// Closes the terminal as a user would: its programs get a hangup.
+    fn drop(&mut self) {
+        let _ = Command::new(tool("tmux")).arg("-S").arg(&self.socket).arg("kill-server").output();
+    }
+}
