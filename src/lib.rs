@@ -4,6 +4,7 @@
 
 pub mod agent;
 pub mod base;
+pub mod checkpoint;
 pub mod cli;
 pub mod config;
 pub mod onboard;

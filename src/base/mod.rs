@@ -2,6 +2,8 @@
 
 pub mod bytes;
 pub mod files;
+pub mod folder;
+pub mod object_id;
 mod problem;
 pub mod text;
 

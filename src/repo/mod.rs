@@ -3,6 +3,7 @@
 mod folders;
 mod git;
 mod git_config;
+pub mod plain_refs;
 mod project;
 
 pub use folders::UserFolders;

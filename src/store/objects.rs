@@ -63,6 +63,26 @@ impl Objects {
         self.own.quick().exists(id).unwrap_or(false)
     }
 
+    pub fn has(&self, id: ObjectId) -> Result<bool> {
+        Ok(self.holder(&id)?.is_some())
+    }
+
+    fn holder(&self, id: &oid) -> gix::Result<Option<&Database>> {
+        let databases = [&self.own, &self.project];
+        for database in databases {
+            if database.quick().exists(id)? {
+                return Ok(Some(database));
+            }
+        }
+        // It may be in a pack that was written after these were opened.
+        for database in databases {
+            if database.store.to_handle_arc().exists(id)? {
+                return Ok(Some(database));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn read(&self, id: ObjectId) -> Result<Vec<u8>> {
         let mut buffer = Vec::new();
         let length = self.try_find(&id, &mut buffer)?.ok_or_else(|| missing(id))?.data.len();
@@ -129,18 +149,7 @@ impl Find for Objects {
         id: &oid,
         buffer: &'a mut Vec<u8>,
     ) -> gix::Result<Option<gix::objs::Data<'a>>> {
-        let databases = [&self.own, &self.project];
-        for database in databases {
-            if database.quick().exists(id)? {
-                return database.store.to_handle_arc().try_find(id, buffer);
-            }
-        }
-        // It may be in a pack that was written after these were opened.
-        let own = self.own.store.to_handle_arc();
-        if own.exists(id)? {
-            own.try_find(id, buffer)
-        } else {
-            self.project.store.to_handle_arc().try_find(id, buffer)
-        }
+        // A handle that does look for new packs, in case this one is being repacked.
+        self.holder(id)?.map_or(Ok(None), |database| database.store.to_handle_arc().try_find(id, buffer))
     }
 }

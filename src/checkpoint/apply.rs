@@ -1,0 +1,126 @@
+//! Carries out a restore's plan, without ever following a link.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+
+use super::plan::{Plan, Step};
+use super::snapshot::Item;
+use crate::base::bytes;
+use crate::base::folder::{Folder, Status};
+use crate::base::{files, text};
+use crate::store::Objects;
+
+const OWNER_MAY_WRITE: u32 = 0o700;
+
+/// `scratch` is a folder on the same file system, for files that are not whole yet.
+pub fn apply(plan: &Plan, top: &Folder, scratch: &Path, objects: &Objects) -> Result<()> {
+    let staging = tempfile::tempdir_in(scratch)?;
+    let writer = Writer { top, staging: Folder::open(staging.path())?, objects };
+    let mut folder_modes = writer.open_up_folders(plan)?;
+    let each = |work: &dyn Fn(&[u8], &Step) -> Result<()>, (path, step): (&bytes::Bytes, &Step)| {
+        work(path, step).with_context(|| format!("cannot restore {}", text::visible(path)))
+    };
+    let written = (|| {
+        plan.iter().rev().try_for_each(|step| each(&|path, step| writer.clear(path, step), step))?;
+        plan.iter().try_for_each(|step| each(&|path, step| writer.make_folder(path, step), step))?;
+        let steps: Vec<_> = plan.iter().enumerate().collect();
+        steps.into_par_iter().try_for_each(|(number, step)| each(&|path, step| writer.write(path, step, number), step))
+    })();
+    for (path, step) in plan {
+        if let Some(Item::Folder { mode }) = step.wanted {
+            folder_modes.insert(path, mode);
+        }
+    }
+    for (path, mode) in folder_modes.into_iter().rev() {
+        if let Some(folder) = files::if_exists(top.descend(path))? {
+            folder.set_mode(mode)?;
+        }
+    }
+    written
+}
+
+struct Writer<'a> {
+    top: &'a Folder,
+    staging: Folder,
+    objects: &'a Objects,
+}
+
+impl Writer<'_> {
+    /// Makes read-only folders writable, and gives the modes to put back.
+    fn open_up_folders<'p>(&self, plan: &'p Plan) -> Result<BTreeMap<&'p [u8], u32>> {
+        let mut modes = BTreeMap::new();
+        for path in plan.keys().map(|path| bytes::split(path).0).collect::<BTreeSet<_>>() {
+            let Some(folder) = files::if_exists(self.top.descend(path))? else { continue };
+            let mode = Status::of(&folder)?.mode;
+            if mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE {
+                folder.set_mode(mode | OWNER_MAY_WRITE)?;
+                modes.insert(path, mode);
+            }
+        }
+        Ok(modes)
+    }
+
+    /// Removes what a rename cannot replace.
+    fn clear(&self, path: &[u8], step: &Step) -> Result<()> {
+        let Some(found) = step.found else { return Ok(()) };
+        if step.wanted.is_some_and(|wanted| wanted.is_folder() == found.item.is_folder()) {
+            return Ok(());
+        }
+        let (folder, name) = self.parent(path)?;
+        if !found.item.is_folder() {
+            check_unchanged(&folder, name, step)?;
+            return Ok(folder.remove_file(name)?);
+        }
+        match folder.remove_empty_folder(name) {
+            Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && step.wanted.is_none() => Ok(()),
+            removed => Ok(removed?),
+        }
+    }
+
+    fn make_folder(&self, path: &[u8], step: &Step) -> Result<()> {
+        if step.wanted.is_some_and(Item::is_folder) && !step.found.is_some_and(|found| found.item.is_folder()) {
+            let (folder, name) = self.parent(path)?;
+            folder.create_folder(name, OWNER_MAY_WRITE)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &[u8], step: &Step, number: usize) -> Result<()> {
+        let Some((item, blob)) = step.wanted.and_then(|item| Some((item, item.blob()?))) else { return Ok(()) };
+        let content = self.objects.read(blob)?;
+        let create = |folder: &Folder, name: &[u8]| match item {
+            Item::File { mode, .. } => {
+                let mut file = folder.create_file(name, mode)?;
+                file.write_all(&content)?;
+                // Writing drops the set-id bits.
+                if mode > 0o777 { file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)) } else { Ok(()) }
+            }
+            _ => folder.create_link(name, &content),
+        };
+        let (folder, name) = self.parent(path)?;
+        if step.found.is_none_or(|found| found.item.is_folder()) {
+            return Ok(create(&folder, name)?);
+        }
+        let draft = number.to_string();
+        create(&self.staging, draft.as_bytes())?;
+        check_unchanged(&folder, name, step)?;
+        Ok(self.staging.rename(draft.as_bytes(), &folder, name)?)
+    }
+
+    fn parent<'p>(&self, path: &'p [u8]) -> io::Result<(Folder, &'p [u8])> {
+        let (folder, name) = bytes::split(path);
+        Ok((self.top.descend(folder)?, name))
+    }
+}
+
+/// A dev server or an editor may have written since the file was saved. The change time is left
+/// out, since replacing another name of the same file moves it.
+fn check_unchanged(folder: &Folder, name: &[u8], step: &Step) -> Result<()> {
+    let essence = |stamp: crate::base::folder::Stamp| (stamp.inode, stamp.size, stamp.modified);
+    ensure!(step.found.map(|found| essence(found.stamp)) == Some(essence(folder.status(name)?.stamp)), "another program has just changed it");
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! A snapshot as `git add` would store it: the base commit's tree with the session's changes,
+//! converted by the project's attributes.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use gix::ObjectId;
+use gix::objs::tree::EntryKind;
+
+use super::compare::{Difference, differences};
+use super::filters::{Confine, Filters};
+use super::{History, Snapshot, Subject};
+use crate::base::bytes::{self, Bytes};
+use crate::base::text;
+use crate::repo::Project;
+use crate::store::{Batch, Store, TreeEntry};
+
+pub struct AsGit<'a> {
+    pub project: &'a Project,
+    pub subject: &'a Subject,
+    pub store: &'a Store,
+    /// Gets the converted files and the new trees.
+    pub batch: &'a Batch<'a>,
+    /// Filters are programs, and may be scripts in the worktree.
+    pub confine: Confine<'a>,
+}
+
+pub struct GitTree {
+    pub id: ObjectId,
+    /// Changed paths that git cannot hold: submodules with edits inside, and names it refuses.
+    pub left_out: BTreeSet<Bytes>,
+}
+
+impl AsGit<'_> {
+    pub fn tree(&self, snapshot: &Snapshot) -> Result<GitTree> {
+        let objects = &self.store.objects;
+        let (base, _) = objects.commit(self.subject.base)?;
+        let checkout = History::new(self.store, &self.subject.id).checkout()?;
+        let mut changes = differences(objects, checkout, snapshot.files, &HashSet::new())?;
+        let mut left_out = BTreeSet::new();
+        changes.retain(|change| {
+            let submodule = bytes::folders_of(&change.path).find(|folder| snapshot.submodules.contains_key(*folder));
+            let cannot_be_held = submodule.or((!is_valid_in_git(change)).then_some(&change.path));
+            left_out.extend(cannot_be_held.map(Bytes::from));
+            cannot_be_held.is_none() && !snapshot.skips(&change.path)
+        });
+
+        let mut filters = Filters::new(self.project, objects, snapshot.files, changes.iter().map(|change| &*change.path), self.confine)?;
+        let root = gix::objs::TreeRef::from_bytes(&self.read_tree(base)?, objects.hash)?.into();
+        let mut editor = gix::objs::tree::Editor::new(root, objects, objects.hash);
+        let names = |path: &'_ Bytes| path.split_str("/").map(|name| name.as_bstr().to_owned()).collect::<Vec<_>>();
+        // Removals come first, since a file may give way to a folder of the same name.
+        for change in &changes {
+            let is_gone = change.new.is_none() && change.old.is_some() && !snapshot.submodules.contains_key(&change.path);
+            let was_submodule = || objects.entry(base, &change.path).map(|entry| entry.is_some_and(|entry| entry.kind == EntryKind::Commit));
+            if file(&change.new).is_none() && (file(&change.old).is_some() || (is_gone && was_submodule()?)) {
+                editor.remove(names(&change.path))?;
+            }
+        }
+        for change in &changes {
+            if let Some(entry) = file(&change.new) {
+                let converted = self.convert(&mut filters, base, &change.path, entry);
+                let (kind, id) = converted.with_context(|| format!("cannot convert {} for git", text::visible(&change.path)))?;
+                editor.upsert(names(&change.path), kind, id)?;
+            }
+        }
+        for (path, commit) in &snapshot.submodules {
+            editor.upsert(names(path), EntryKind::Commit, commit.0)?;
+        }
+        let id = editor.write(|tree| gix::objs::Write::write(self.batch, tree))?;
+        Ok(GitTree { id, left_out })
+    }
+
+    fn convert(&self, filters: &mut Filters, base: ObjectId, path: &[u8], entry: &TreeEntry) -> Result<(EntryKind, ObjectId)> {
+        if entry.kind == EntryKind::Link {
+            return Ok((entry.kind, entry.id));
+        }
+        let in_base = || anyhow::Ok(self.store.objects.entry(base, path)?.filter(|entry| matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable)));
+        let config = self.project.git_config()?;
+        let kind = if config.get("core.filemode").is_none() || config.is_on("core.filemode") {
+            entry.kind
+        } else {
+            in_base()?.map_or(EntryKind::Blob, |entry| entry.kind)
+        };
+        let converted = filters.clean(path, entry.id, &|| Ok(in_base()?.map(|entry| entry.id)))?;
+        Ok((kind, converted.map_or(Ok(entry.id), |content| self.batch.blob(&content))?))
+    }
+
+    fn read_tree(&self, id: ObjectId) -> Result<Vec<u8>> {
+        if id.is_empty_tree() { Ok(Vec::new()) } else { self.store.objects.read(id) }
+    }
+}
+
+fn file(entry: &Option<TreeEntry>) -> Option<&TreeEntry> {
+    entry.as_ref().filter(|entry| entry.kind != EntryKind::Tree)
+}
+
+/// Git refuses names that some file system would take for `.git`.
+fn is_valid_in_git(change: &Difference) -> bool {
+    use gix::validate::path::component::{Mode, Options};
+    let options = Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
+    let link = change.new.as_ref().is_some_and(|entry| entry.kind == EntryKind::Link).then_some(Mode::Symlink);
+    change.path.split_str("/").all(|name| gix::validate::path::component(name.as_bstr(), link, options).is_ok())
+}

@@ -1,0 +1,54 @@
+//! Keeps a scan's result between processes, so that the next scan reads only the files that changed.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gix::ObjectId;
+use serde::{Deserialize, Serialize};
+
+use super::Subject;
+use super::tracked::Staged;
+use super::tree::Listing;
+use crate::base::files;
+use crate::store::Batch;
+
+/// A cache with another layout is dropped, which costs one slow scan.
+const LAYOUT: &str = "scan-cache-1";
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cache {
+    /// The store's generation, in which all the ids here exist.
+    pub generation: u64,
+    /// A digest of the ignore rules from outside the worktree.
+    pub outer_rules: Vec<u8>,
+    pub staged: Staged,
+    pub top: Listing,
+    #[serde(skip)]
+    pub unsaved: bool,
+}
+
+impl Cache {
+    pub fn load(subject: &Subject) -> Option<Self> {
+        let bytes = fs_err::read(path(subject)).ok()?;
+        let (content, checksum) = bytes.split_last_chunk()?;
+        (crc32fast::hash(content).to_le_bytes() == *checksum).then(|| postcard::from_bytes(content).ok())?
+    }
+
+    pub fn save(&mut self, subject: &Subject) -> Result<()> {
+        if std::mem::take(&mut self.unsaved) {
+            let mut bytes = postcard::to_stdvec(self)?;
+            bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+            files::replace(&path(subject), &bytes, 0o600)?;
+        }
+        Ok(())
+    }
+
+    /// The tree of all the files.
+    pub fn files(&self, batch: &Batch) -> Result<ObjectId> {
+        self.top.tree.map_or_else(|| batch.tree([], None), |tree| Ok(tree.0))
+    }
+}
+
+fn path(subject: &Subject) -> PathBuf {
+    subject.scratch.join(LAYOUT)
+}
