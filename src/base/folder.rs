@@ -39,9 +39,11 @@ impl Folder {
 
     /// Like [`Self::descend`], creating the folders that are missing.
     pub fn descend_creating(&self, path: &[u8]) -> io::Result<Self> {
-        names_in(path).try_fold(Self(self.0.try_clone()?), |folder, name| match folder.create_folder(name, 0o777) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-            _ => folder.child(name),
+        names_in(path).try_fold(Self(self.0.try_clone()?), |folder, name| {
+            match folder.create_folder(name, 0o777) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+                _ => folder.child(name),
+            }
         })
     }
 
@@ -155,7 +157,9 @@ impl Status {
 impl From<Stat> for Status {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
     fn from(stat: Stat) -> Self {
-        let time = |seconds: i64, nanoseconds: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
+        let time = |seconds: i64, nanoseconds: i64| {
+            seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
+        };
         Self {
             kind: FileType::from_raw_mode(stat.st_mode),
             mode: stat.st_mode as u32 & 0o7777,
@@ -180,7 +184,10 @@ fn names_in(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn one_name(name: &[u8]) -> io::Result<&[u8]> {
     if matches!(name, b"" | b"." | b"..") || name.contains(&b'/') {
-        return Err(io::Error::new(io::ErrorKind::InvalidFilename, format!("`{}` is not a file name", text::visible(name))));
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidFilename,
+            format!("`{}` is not a file name", text::visible(name)),
+        ));
     }
     Ok(name)
 }

@@ -5,7 +5,11 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
 pub fn serialize<S: Serializer>(id: &ObjectId, serializer: S) -> Result<S::Ok, S::Error> {
-    if serializer.is_human_readable() { serializer.collect_str(id) } else { serializer.serialize_bytes(id.as_bytes()) }
+    if serializer.is_human_readable() {
+        serializer.collect_str(id)
+    } else {
+        serializer.serialize_bytes(id.as_bytes())
+    }
 }
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectId, D::Error> {

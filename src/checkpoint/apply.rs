@@ -25,10 +25,15 @@ pub fn apply(plan: &Plan, top: &Folder, scratch: &Path, objects: &Objects) -> Re
         work(path, step).with_context(|| format!("cannot restore {}", text::visible(path)))
     };
     let written = (|| {
-        plan.iter().rev().try_for_each(|step| each(&|path, step| writer.clear(path, step), step))?;
-        plan.iter().try_for_each(|step| each(&|path, step| writer.make_folder(path, step), step))?;
+        plan.iter()
+            .rev()
+            .try_for_each(|step| each(&|path, step| writer.clear(path, step), step))?;
+        plan.iter()
+            .try_for_each(|step| each(&|path, step| writer.make_folder(path, step), step))?;
         let steps: Vec<_> = plan.iter().enumerate().collect();
-        steps.into_par_iter().try_for_each(|(number, step)| each(&|path, step| writer.write(path, step, number), step))
+        steps.into_par_iter().try_for_each(|(number, step)| {
+            each(&|path, step| writer.write(path, step, number), step)
+        })
     })();
     for (path, step) in plan {
         if let Some(Item::Folder { mode }) = step.wanted {
@@ -76,13 +81,19 @@ impl Writer<'_> {
             return Ok(folder.remove_file(name)?);
         }
         match folder.remove_empty_folder(name) {
-            Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && step.wanted.is_none() => Ok(()),
+            Err(error)
+                if error.kind() == io::ErrorKind::DirectoryNotEmpty && step.wanted.is_none() =>
+            {
+                Ok(())
+            }
             removed => Ok(removed?),
         }
     }
 
     fn make_folder(&self, path: &[u8], step: &Step) -> Result<()> {
-        if step.wanted.is_some_and(Item::is_folder) && !step.found.is_some_and(|found| found.item.is_folder()) {
+        if step.wanted.is_some_and(Item::is_folder)
+            && !step.found.is_some_and(|found| found.item.is_folder())
+        {
             let (folder, name) = self.parent(path)?;
             folder.create_folder(name, OWNER_MAY_WRITE)?;
         }
@@ -90,14 +101,20 @@ impl Writer<'_> {
     }
 
     fn write(&self, path: &[u8], step: &Step, number: usize) -> Result<()> {
-        let Some((item, blob)) = step.wanted.and_then(|item| Some((item, item.blob()?))) else { return Ok(()) };
+        let Some((item, blob)) = step.wanted.and_then(|item| Some((item, item.blob()?))) else {
+            return Ok(());
+        };
         let content = self.objects.read(blob)?;
         let create = |folder: &Folder, name: &[u8]| match item {
             Item::File { mode, .. } => {
                 let mut file = folder.create_file(name, mode)?;
                 file.write_all(&content)?;
                 // Writing drops the set-id bits.
-                if mode > 0o777 { file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)) } else { Ok(()) }
+                if mode > 0o777 {
+                    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
+                } else {
+                    Ok(())
+                }
             }
             _ => folder.create_link(name, &content),
         };
@@ -121,6 +138,9 @@ impl Writer<'_> {
 /// out, since replacing another name of the same file moves it.
 fn check_unchanged(folder: &Folder, name: &[u8], step: &Step) -> Result<()> {
     let essence = |stamp: crate::base::folder::Stamp| (stamp.inode, stamp.size, stamp.modified);
-    ensure!(step.found.map(|found| essence(found.stamp)) == Some(essence(folder.status(name)?.stamp)), "another program has just changed it");
+    ensure!(
+        step.found.map(|found| essence(found.stamp)) == Some(essence(folder.status(name)?.stamp)),
+        "another program has just changed it"
+    );
     Ok(())
 }

@@ -40,28 +40,47 @@ impl AsGit<'_> {
         let mut changes = differences(objects, checkout, snapshot.files, &HashSet::new())?;
         let mut left_out = BTreeSet::new();
         changes.retain(|change| {
-            let submodule = bytes::folders_of(&change.path).find(|folder| snapshot.submodules.contains_key(*folder));
+            let submodule = bytes::folders_of(&change.path)
+                .find(|folder| snapshot.submodules.contains_key(*folder));
             let cannot_be_held = submodule.or((!is_valid_in_git(change)).then_some(&change.path));
             left_out.extend(cannot_be_held.map(Bytes::from));
             cannot_be_held.is_none() && !snapshot.skips(&change.path)
         });
 
-        let mut filters = Filters::new(self.project, objects, snapshot.files, changes.iter().map(|change| &*change.path), self.confine)?;
+        let mut filters = Filters::new(
+            self.project,
+            objects,
+            snapshot.files,
+            changes.iter().map(|change| &*change.path),
+            self.confine,
+        )?;
         let root = gix::objs::TreeRef::from_bytes(&self.read_tree(base)?, objects.hash)?.into();
         let mut editor = gix::objs::tree::Editor::new(root, objects, objects.hash);
-        let names = |path: &'_ Bytes| path.split_str("/").map(|name| name.as_bstr().to_owned()).collect::<Vec<_>>();
+        let names = |path: &'_ Bytes| {
+            path.split_str("/").map(|name| name.as_bstr().to_owned()).collect::<Vec<_>>()
+        };
         // Removals come first, since a file may give way to a folder of the same name.
         for change in &changes {
-            let is_gone = change.new.is_none() && change.old.is_some() && !snapshot.submodules.contains_key(&change.path);
-            let was_submodule = || objects.entry(base, &change.path).map(|entry| entry.is_some_and(|entry| entry.kind == EntryKind::Commit));
-            if file(&change.new).is_none() && (file(&change.old).is_some() || (is_gone && was_submodule()?)) {
+            let is_gone = change.new.is_none()
+                && change.old.is_some()
+                && !snapshot.submodules.contains_key(&change.path);
+            let was_submodule = || {
+                objects
+                    .entry(base, &change.path)
+                    .map(|entry| entry.is_some_and(|entry| entry.kind == EntryKind::Commit))
+            };
+            if file(&change.new).is_none()
+                && (file(&change.old).is_some() || (is_gone && was_submodule()?))
+            {
                 editor.remove(names(&change.path))?;
             }
         }
         for change in &changes {
             if let Some(entry) = file(&change.new) {
                 let converted = self.convert(&mut filters, base, &change.path, entry);
-                let (kind, id) = converted.with_context(|| format!("cannot convert {} for git", text::visible(&change.path)))?;
+                let (kind, id) = converted.with_context(|| {
+                    format!("cannot convert {} for git", text::visible(&change.path))
+                })?;
                 editor.upsert(names(&change.path), kind, id)?;
             }
         }
@@ -72,11 +91,22 @@ impl AsGit<'_> {
         Ok(GitTree { id, left_out })
     }
 
-    fn convert(&self, filters: &mut Filters, base: ObjectId, path: &[u8], entry: &TreeEntry) -> Result<(EntryKind, ObjectId)> {
+    fn convert(
+        &self,
+        filters: &mut Filters,
+        base: ObjectId,
+        path: &[u8],
+        entry: &TreeEntry,
+    ) -> Result<(EntryKind, ObjectId)> {
         if entry.kind == EntryKind::Link {
             return Ok((entry.kind, entry.id));
         }
-        let in_base = || anyhow::Ok(self.store.objects.entry(base, path)?.filter(|entry| matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable)));
+        let in_base =
+            || {
+                anyhow::Ok(self.store.objects.entry(base, path)?.filter(|entry| {
+                    matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+                }))
+            };
         let config = self.project.git_config()?;
         let kind = if config.get("core.filemode").is_none() || config.is_on("core.filemode") {
             entry.kind
@@ -100,6 +130,13 @@ fn file(entry: &Option<TreeEntry>) -> Option<&TreeEntry> {
 fn is_valid_in_git(change: &Difference) -> bool {
     use gix::validate::path::component::{Mode, Options};
     let options = Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
-    let link = change.new.as_ref().is_some_and(|entry| entry.kind == EntryKind::Link).then_some(Mode::Symlink);
-    change.path.split_str("/").all(|name| gix::validate::path::component(name.as_bstr(), link, options).is_ok())
+    let link = change
+        .new
+        .as_ref()
+        .is_some_and(|entry| entry.kind == EntryKind::Link)
+        .then_some(Mode::Symlink);
+    change
+        .path
+        .split_str("/")
+        .all(|name| gix::validate::path::component(name.as_bstr(), link, options).is_ok())
 }

@@ -31,7 +31,8 @@ impl Cache {
     pub fn load(subject: &Subject) -> Option<Self> {
         let bytes = fs_err::read(path(subject)).ok()?;
         let (content, checksum) = bytes.split_last_chunk()?;
-        (crc32fast::hash(content).to_le_bytes() == *checksum).then(|| postcard::from_bytes(content).ok())?
+        (crc32fast::hash(content).to_le_bytes() == *checksum)
+            .then(|| postcard::from_bytes(content).ok())?
     }
 
     pub fn save(&mut self, subject: &Subject) -> Result<()> {

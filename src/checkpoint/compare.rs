@@ -17,7 +17,12 @@ pub struct Difference {
 
 /// Folders are listed too, each before what it holds. The paths in `also` are listed even where
 /// they are equal; it must hold their folders as well.
-pub fn differences(objects: &Objects, old: ObjectId, new: ObjectId, also: &HashSet<&[u8]>) -> Result<Vec<Difference>> {
+pub fn differences(
+    objects: &Objects,
+    old: ObjectId,
+    new: ObjectId,
+    also: &HashSet<&[u8]>,
+) -> Result<Vec<Difference>> {
     let mut found = Vec::new();
     let mut pending = vec![(Bytes::default(), Some(old), Some(new))];
     while let Some((folder, old, new)) = pending.pop() {
@@ -33,7 +38,9 @@ pub fn differences(objects: &Objects, old: ObjectId, new: ObjectId, also: &HashS
             if old == new && !also.contains(&*path) {
                 continue;
             }
-            let subtrees = [&old, &new].map(|entry| entry.as_ref().filter(|entry| entry.kind == EntryKind::Tree).map(|entry| entry.id));
+            let subtrees = [&old, &new].map(|entry| {
+                entry.as_ref().filter(|entry| entry.kind == EntryKind::Tree).map(|entry| entry.id)
+            });
             if subtrees != [None, None] {
                 pending.push((path.clone(), subtrees[0], subtrees[1]));
             }

@@ -9,11 +9,11 @@ use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 use gix::attrs::Search;
 use gix::attrs::search::{Attributes, MetadataCollection, Outcome};
-use gix::glob::search::pattern::List;
 use gix::filter::plumbing::pipeline::convert::ToGitOutcome;
 use gix::filter::plumbing::pipeline::{CrlfRoundTripCheck, Options};
 use gix::filter::plumbing::{Driver, Pipeline, eol};
 use gix::glob::pattern::Case;
+use gix::glob::search::pattern::List;
 use gix::objs::tree::EntryKind;
 
 use crate::base::bytes::{self, Bytes};
@@ -38,40 +38,87 @@ pub struct Filters<'a> {
 
 impl<'a> Filters<'a> {
     /// Filters for `paths`, with the `.gitattributes` files that `tree` has above them.
-    pub fn new<'p>(project: &'a Project, objects: &'a Objects, tree: ObjectId, paths: impl Iterator<Item = &'p [u8]>, confine: Confine<'a>) -> Result<Self> {
+    pub fn new<'p>(
+        project: &'a Project,
+        objects: &'a Objects,
+        tree: ObjectId,
+        paths: impl Iterator<Item = &'p [u8]>,
+        confine: Confine<'a>,
+    ) -> Result<Self> {
         let config = project.git_config()?;
         let (mut names, mut buffer) = (MetadataCollection::default(), Vec::new());
-        let mut attributes = Search::new_globals([project.git_user_file("core.attributesfile", "attributes")?], &mut buffer, &mut names)?;
-        let folders: BTreeSet<&[u8]> = paths.flat_map(bytes::folders_of).chain([b"".as_slice()]).collect();
+        let mut attributes = Search::new_globals(
+            [project.git_user_file("core.attributesfile", "attributes")?],
+            &mut buffer,
+            &mut names,
+        )?;
+        let folders: BTreeSet<&[u8]> =
+            paths.flat_map(bytes::folders_of).chain([b"".as_slice()]).collect();
         for folder in folders {
             let path = Bytes::from(folder).join(b".gitattributes");
-            if let Some(file) = objects.entry(tree, &path)?.filter(|file| matches!(file.kind, EntryKind::Blob | EntryKind::BlobExecutable)) {
-                let list = List::from_bytes(&objects.read(file.id)?, path.path().into(), Some("".as_ref()), Attributes)?;
-attributes.add_pattern_list(list, &mut names, folder.is_empty());
+            if let Some(file) = objects
+                .entry(tree, &path)?
+                .filter(|file| matches!(file.kind, EntryKind::Blob | EntryKind::BlobExecutable))
+            {
+                let list = List::from_bytes(
+                    &objects.read(file.id)?,
+                    path.path().into(),
+                    Some("".as_ref()),
+                    Attributes,
+                )?;
+                attributes.add_pattern_list(list, &mut names, folder.is_empty());
             }
         }
-        if let Some(list) = Attributes::from_file(project.common_dir.join("info/attributes"), None, true, &mut buffer)? { attributes.add_pattern_list(list, &mut names, true); }
+        if let Some(list) = Attributes::from_file(
+            project.common_dir.join("info/attributes"),
+            None,
+            true,
+            &mut buffer,
+        )? {
+            attributes.add_pattern_list(list, &mut names, true);
+        }
         let auto_crlf = match config.get("core.autocrlf") {
             Some(b"input") => eol::AutoCrlf::Input,
             _ if config.is_on("core.autocrlf") => eol::AutoCrlf::Enabled,
             _ => eol::AutoCrlf::Disabled,
         };
-        let options = Options { eol_config: eol::Configuration { auto_crlf, eol: None }, crlf_roundtrip_check: CrlfRoundTripCheck::Skip, ..Options::default() };
+        let options = Options {
+            eol_config: eol::Configuration { auto_crlf, eol: None },
+            crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
+            ..Options::default()
+        };
         let pipeline = Pipeline::new(Default::default(), objects.hash, options);
         Ok(Self { objects, config, confine, attributes, names, pipeline, scripts: Vec::new() })
     }
 
     /// What git would store for the file `raw` at `path`, if that can differ from its bytes.
     /// `tracked` gives the version that git has, whose line endings it takes into account.
-    pub fn clean(&mut self, path: &[u8], raw: ObjectId, tracked: &dyn Fn() -> Result<Option<ObjectId>>) -> Result<Option<Vec<u8>>> {
+    pub fn clean(
+        &mut self,
+        path: &[u8],
+        raw: ObjectId,
+        tracked: &dyn Fn() -> Result<Option<ObjectId>>,
+    ) -> Result<Option<Vec<u8>>> {
         let mut found = Outcome::default();
         found.initialize_with_selection(&self.names, CONVERTING);
-        self.attributes.pattern_matching_relative_path(path.as_bstr(), Case::Sensitive, Some(false), &mut found);
-        let converts_by_default = self.pipeline.options_mut().eol_config.auto_crlf != eol::AutoCrlf::Disabled;
-        if !converts_by_default && found.iter_selected().all(|attribute| attribute.assignment.state.is_unspecified()) {
+        self.attributes.pattern_matching_relative_path(
+            path.as_bstr(),
+            Case::Sensitive,
+            Some(false),
+            &mut found,
+        );
+        let converts_by_default =
+            self.pipeline.options_mut().eol_config.auto_crlf != eol::AutoCrlf::Disabled;
+        if !converts_by_default
+            && found.iter_selected().all(|attribute| attribute.assignment.state.is_unspecified())
+        {
             return Ok(None);
         }
-        if let Some(filter) = found.iter_selected().next().and_then(|filter| filter.assignment.state.as_bstr().map(BString::from)) {
+        if let Some(filter) = found
+            .iter_selected()
+            .next()
+            .and_then(|filter| filter.assignment.state.as_bstr().map(BString::from))
+        {
             self.add_driver(filter)?;
         }
         let content = self.objects.read(raw)?;
@@ -81,7 +128,12 @@ attributes.add_pattern_list(list, &mut names, folder.is_empty());
             bytes::as_path(path),
             &mut |path, outcome| {
                 outcome.initialize(&self.names);
-                self.attributes.pattern_matching_relative_path(path, Case::Sensitive, Some(false), outcome);
+                self.attributes.pattern_matching_relative_path(
+                    path,
+                    Case::Sensitive,
+                    Some(false),
+                    outcome,
+                );
             },
             &mut |buffer| Ok(tracked.as_ref().map(|tracked| buffer.clone_from(tracked))),
         )?;
@@ -97,29 +149,62 @@ attributes.add_pattern_list(list, &mut names, folder.is_empty());
 
     fn add_driver(&mut self, name: BString) -> Result<()> {
         if self.pipeline.options_mut().drivers.iter().all(|driver| driver.name != name) {
-            let (clean, process) = (self.confined(&name, "clean", " %f")?, self.confined(&name, "process", "")?);
+            let (clean, process) =
+                (self.confined(&name, "clean", " %f")?, self.confined(&name, "process", "")?);
             // Falling back to the raw bytes could show or export what the filter is there to encrypt.
             let required = clean.is_some() || process.is_some();
-            self.pipeline.options_mut().drivers.push(Driver { name, clean, smudge: None, process, required });
+            self.pipeline.options_mut().drivers.push(Driver {
+                name,
+                clean,
+                smudge: None,
+                process,
+                required,
+            });
         }
         Ok(())
     }
 
     /// The filter's command, in the sandbox. It goes into a script, because gix would replace a
     /// `%f` anywhere in a command line, even in the paths that the sandbox is given.
-    fn confined(&mut self, filter: &BString, step: &str, arguments: &str) -> Result<Option<BString>> {
-        let Some(line) = self.config.get(&format!("filter.{filter}.{step}")).filter(|line| !line.is_empty()) else { return Ok(None) };
+    fn confined(
+        &mut self,
+        filter: &BString,
+        step: &str,
+        arguments: &str,
+    ) -> Result<Option<BString>> {
+        let Some(line) =
+            self.config.get(&format!("filter.{filter}.{step}")).filter(|line| !line.is_empty())
+        else {
+            return Ok(None);
+        };
         let mut command = Command::new("sh");
         command.arg("-c").arg(bytes::as_path(&line.replace("%f", "\"$1\""))).arg("sh");
         let command = (self.confine)(command)?;
-        let variables = command.get_envs().filter_map(|(name, value)| Some([name.as_encoded_bytes(), b"=", value?.as_encoded_bytes()].concat()));
-        let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.as_encoded_bytes().to_vec());
-        let folder = text::shell_words([bytes::of_path(command.get_current_dir().unwrap_or("/".as_ref()))])?;
-        let script = [b"cd ".as_slice(), &folder, b" && exec env -i ", text::shell_words(variables.chain(words))?.as_slice(), b" \"$@\"\n"].concat();
+        let variables = command.get_envs().filter_map(|(name, value)| {
+            Some([name.as_encoded_bytes(), b"=", value?.as_encoded_bytes()].concat())
+        });
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args())
+            .map(|word| word.as_encoded_bytes().to_vec());
+        let folder =
+            text::shell_words([bytes::of_path(command.get_current_dir().unwrap_or("/".as_ref()))])?;
+        let script = [
+            b"cd ".as_slice(),
+            &folder,
+            b" && exec env -i ",
+            text::shell_words(variables.chain(words))?.as_slice(),
+            b" \"$@\"\n",
+        ]
+        .concat();
         let home = tempfile::tempdir()?;
         let path = home.path().join("filter");
         files::replace(&path, &script, 0o600)?;
         self.scripts.push(home);
-        Ok(Some([b"sh ", text::shell_words([bytes::of_path(&path)])?.as_slice(), arguments.as_bytes()].concat().into()))
+        Ok(Some(
+            [b"sh ", text::shell_words([bytes::of_path(&path)])?.as_slice(), arguments.as_bytes()]
+                .concat()
+                .into(),
+        ))
     }
 }

@@ -108,8 +108,16 @@ impl<'a> History<'a> {
         Ok(self.checkouts().latest()?.context("the session's checkout was never recorded")?.tree)
     }
 
-    pub(super) fn record_checkout(&self, batch: &Batch, files: ObjectId, base: ObjectId) -> Result<()> {
-        self.checkouts().writer()?.append_tree(batch, files, "checkout", Checkout { base: Id(base) }).map(drop)
+    pub(super) fn record_checkout(
+        &self,
+        batch: &Batch,
+        files: ObjectId,
+        base: ObjectId,
+    ) -> Result<()> {
+        self.checkouts()
+            .writer()?
+            .append_tree(batch, files, "checkout", Checkout { base: Id(base) })
+            .map(drop)
     }
 
     pub(super) fn writer(&self) -> Result<Writer<'a>> {
@@ -138,9 +146,19 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn new(subject: &Subject, kind: Kind, label: Option<String>, snapshot: Snapshot) -> Self {
-        let state = serde_json::to_vec(&snapshot).map(|json| hex::encode(Sha256::digest(json))).map_err(Into::into);
-        let label = label.map(|label| label[..label.floor_char_boundary(MAX_LABEL_SIZE)].to_owned());
-        Self { kind, label, head: plain_refs::head(&subject.git_dir).map(Id), state, snapshot, undo: None }
+        let state = serde_json::to_vec(&snapshot)
+            .map(|json| hex::encode(Sha256::digest(json)))
+            .map_err(Into::into);
+        let label =
+            label.map(|label| label[..label.floor_char_boundary(MAX_LABEL_SIZE)].to_owned());
+        Self {
+            kind,
+            label,
+            head: plain_refs::head(&subject.git_dir).map(Id),
+            state,
+            snapshot,
+            undo: None,
+        }
     }
 
     fn is_needed_without_changes(&self) -> bool {
@@ -165,7 +183,8 @@ impl Writer<'_> {
             batch.finish()?;
             return Ok(Taken { id: latest.id, created: false, newly_skipped: Vec::new() });
         }
-        let (id, skipped_before) = latest.map_or((1, Vec::new()), |latest| (latest.id + 1, latest.skipped));
+        let (id, skipped_before) =
+            latest.map_or((1, Vec::new()), |latest| (latest.id + 1, latest.skipped));
         let tree = draft.snapshot.write(draft.undo.as_ref(), batch)?;
         let mut skipped = draft.snapshot.skipped;
         let details = Details {

@@ -29,7 +29,11 @@ impl Rules {
 
     /// Whether the last rule that matches ignores `path`, if any matches.
     pub fn verdict(&self, path: &[u8], is_folder: bool) -> Option<bool> {
-        let found = self.0.pattern_matching_relative_path(path.as_bstr(), Some(is_folder), Case::Sensitive)?;
+        let found = self.0.pattern_matching_relative_path(
+            path.as_bstr(),
+            Some(is_folder),
+            Case::Sensitive,
+        )?;
         Some(!found.pattern.is_negative())
     }
 }
@@ -62,9 +66,11 @@ impl<'a> StoredRules<'a> {
     }
 
     fn name(&mut self, path: &[u8], is_folder: bool) -> Result<bool> {
-        let folders: Vec<&[u8]> = [b"".as_slice()].into_iter().chain(bytes::folders_of(path)).collect();
+        let folders: Vec<&[u8]> =
+            [b"".as_slice()].into_iter().chain(bytes::folders_of(path)).collect();
         for folder in folders.into_iter().rev() {
-            if let Some(verdict) = self.rules_in(folder)?.verdict(relative(path, folder), is_folder) {
+            if let Some(verdict) = self.rules_in(folder)?.verdict(relative(path, folder), is_folder)
+            {
                 return Ok(verdict);
             }
         }
@@ -74,7 +80,8 @@ impl<'a> StoredRules<'a> {
     fn rules_in(&mut self, folder: &[u8]) -> Result<&Rules> {
         if !self.by_folder.contains_key(folder) {
             let file = self.objects.entry(self.tree, &Bytes::from(folder).join(FILE_NAME))?;
-            let file = file.filter(|file| matches!(file.kind, EntryKind::Blob | EntryKind::BlobExecutable));
+            let file = file
+                .filter(|file| matches!(file.kind, EntryKind::Blob | EntryKind::BlobExecutable));
             let content = file.map(|file| self.objects.read(file.id)).transpose()?;
             self.by_folder.insert(folder.into(), Rules::parse(&content.unwrap_or_default()));
         }

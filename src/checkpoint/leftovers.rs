@@ -32,10 +32,15 @@ impl Checkpointer {
             Node::Ignored { is_folder: false } => files.push(folder.join(name)),
             Node::Git if folder.is_empty() => {}
             // A submodule's history is in the session's git directory, which stays.
-            Node::Git if real(&tracked::git_dir_of(&self.subject.worktree.join(folder.path()))).is_none_or(|git_dir| !git_dir.starts_with(&self.subject.worktree)) => {
+            Node::Git
+                if real(&tracked::git_dir_of(&self.subject.worktree.join(folder.path())))
+                    .is_none_or(|git_dir| !git_dir.starts_with(&self.subject.worktree)) =>
+            {
                 files.push(folder.join(name));
             }
-            Node::Git => drop(leftovers.unsavable.insert(folder.join(name), "a nested repository's history")),
+            Node::Git => {
+                drop(leftovers.unsavable.insert(folder.join(name), "a nested repository's history"))
+            }
             _ => {}
         });
         let mut draft = Draft::new(&self.subject, Kind::Archive, Some(label.into()), snapshot);

@@ -79,7 +79,11 @@ impl Checkpointer {
         let store = self.store()?;
         let history = History::new(&store, &self.subject.id);
         let batch = store.batch()?;
-        let cache = self.scan(&store, &batch, Scope::Checkout(converted.iter().map(Vec::as_slice).collect()))?;
+        let cache = self.scan(
+            &store,
+            &batch,
+            Scope::Checkout(converted.iter().map(Vec::as_slice).collect()),
+        )?;
         history.record_checkout(&batch, cache.files(&batch)?, self.subject.base)?;
         self.cache = Some(cache);
         Ok(())
@@ -146,7 +150,19 @@ impl Checkpointer {
 
     fn scan(&mut self, store: &Store, batch: &Batch, scope: Scope) -> Result<Cache> {
         let generation = store.generation()?;
-        let known = self.cache.take().or_else(|| Cache::load(&self.subject)).filter(|cache| cache.generation == generation);
-        Scanner::run(&self.project, &self.subject, batch, self.watcher.as_ref(), scope, known, generation)
+        let known = self
+            .cache
+            .take()
+            .or_else(|| Cache::load(&self.subject))
+            .filter(|cache| cache.generation == generation);
+        Scanner::run(
+            &self.project,
+            &self.subject,
+            batch,
+            self.watcher.as_ref(),
+            scope,
+            known,
+            generation,
+        )
     }
 }

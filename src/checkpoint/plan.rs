@@ -57,10 +57,13 @@ impl Planner<'_> {
         // Each round looks into the folders that the round before found in a file's way.
         while !wanted.is_empty() {
             let look = |(path, wanted): (Bytes, Option<Item>)| {
-                let sight = self.look(&path).with_context(|| format!("cannot save {}", text::visible(&path)))?;
+                let sight = self
+                    .look(&path)
+                    .with_context(|| format!("cannot save {}", text::visible(&path)))?;
                 Ok((path, wanted, sight))
             };
-            let sights: Vec<_> = std::mem::take(&mut wanted).into_par_iter().map(look).collect::<Result<_>>()?;
+            let sights: Vec<_> =
+                std::mem::take(&mut wanted).into_par_iter().map(look).collect::<Result<_>>()?;
             for (path, item, sight) in sights {
                 let found = match sight {
                     Ok(found) => found,
@@ -71,9 +74,17 @@ impl Planner<'_> {
                 };
                 let step = Step { found, wanted: item };
                 let is_in_the_way = |step: &Step| step.wanted.is_some_and(|item| !item.is_folder());
-                let must_go = is_in_the_way(&step) || bytes::folders_of(&path).any(|folder| plan.get(folder).is_some_and(is_in_the_way));
+                let must_go = is_in_the_way(&step)
+                    || bytes::folders_of(&path)
+                        .any(|folder| plan.get(folder).is_some_and(is_in_the_way));
                 if must_go && found.is_some_and(|found| found.item.is_folder()) {
-                    wanted.extend(self.top.descend(&path)?.names()?.iter().map(|name| (path.join(name), None)));
+                    wanted.extend(
+                        self.top
+                            .descend(&path)?
+                            .names()?
+                            .iter()
+                            .map(|name| (path.join(name), None)),
+                    );
                 }
                 if found.map(|found| found.item) != item {
                     plan.insert(path, step);
@@ -82,7 +93,10 @@ impl Planner<'_> {
             wanted.retain(|path, _| !plan.contains_key(path));
         }
         if !unsavable.is_empty() {
-            let list: Vec<_> = unsavable.iter().map(|(path, why)| format!("\n  {}: {why}", text::visible(path))).collect();
+            let list: Vec<_> = unsavable
+                .iter()
+                .map(|(path, why)| format!("\n  {}: {why}", text::visible(path)))
+                .collect();
             refuse!("nothing was restored, because this would be lost:{}", list.concat();
                 "move it out of the worktree, or restore other paths with `git tutti restore ID -- PATH...`");
         }
@@ -92,7 +106,8 @@ impl Planner<'_> {
     /// Everything that is written needs real folders above it, whatever is there now.
     fn want_folders_for(&self, wanted: &mut Wanted) {
         let written = wanted.iter().filter(|(_, item)| item.is_some());
-        let needed: BTreeSet<Bytes> = written.flat_map(|(path, _)| bytes::folders_of(path).map(Bytes::from)).collect();
+        let needed: BTreeSet<Bytes> =
+            written.flat_map(|(path, _)| bytes::folders_of(path).map(Bytes::from)).collect();
         for folder in needed {
             if wanted.get(&folder).is_some_and(Option::is_some) {
                 continue;
@@ -100,7 +115,10 @@ impl Planner<'_> {
             if self.top.descend(&folder).is_ok() {
                 wanted.remove(&folder);
             } else {
-                wanted.insert(folder, Some(Item::Folder { mode: self.current.usual_mode(EntryKind::Tree) }));
+                wanted.insert(
+                    folder,
+                    Some(Item::Folder { mode: self.current.usual_mode(EntryKind::Tree) }),
+                );
             }
         }
     }
@@ -110,10 +128,14 @@ impl Planner<'_> {
         if bytes::folders_of(path).count() > MAX_DEPTH {
             return Ok(Err(Skipped::TooDeep.reason()));
         }
-        let (status, folder) = match files::if_exists(self.top.descend(folder).and_then(|folder| Ok((folder.status(name)?, folder)))) {
+        let (status, folder) = match files::if_exists(
+            self.top.descend(folder).and_then(|folder| Ok((folder.status(name)?, folder))),
+        ) {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(Ok(None)),
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Ok(Err(Skipped::Unreadable.reason())),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Ok(Err(Skipped::Unreadable.reason()));
+            }
             Err(error) => return Err(error.into()),
         };
         if tree::is_dot_git(name) {
@@ -125,7 +147,9 @@ impl Planner<'_> {
         let (scanned, stamp) = match self.scanned.find(path) {
             Some(&Node::File { stamp, mode, id }) => (Some(Item::File { id: Id(id), mode }), stamp),
             Some(&Node::Link { stamp, id }) => (Some(Item::Link { id: Id(id) }), stamp),
-            Some(Node::Folder(listing)) if listing.tree.is_some() => (Some(Item::Folder { mode: listing.mode }), None),
+            Some(Node::Folder(listing)) if listing.tree.is_some() => {
+                (Some(Item::Folder { mode: listing.mode }), None)
+            }
             _ => (None, None),
         };
         let item = match scanned {
@@ -133,6 +157,10 @@ impl Planner<'_> {
             Some(_) => Item::save(&folder, name, status, u64::MAX, self.batch)?,
             None => Item::save(&folder, name, status, self.subject.max_file_size, self.batch)?,
         };
-        Ok(item.map(|item| Some(Found { item, stamp: status.stamp, in_snapshot: scanned == Some(item) })).map_err(Skipped::reason))
+        Ok(item
+            .map(|item| {
+                Some(Found { item, stamp: status.stamp, in_snapshot: scanned == Some(item) })
+            })
+            .map_err(Skipped::reason))
     }
 }

@@ -35,11 +35,22 @@ impl Checkpointer {
     pub fn restore(&mut self, id: u32, paths: &[Bytes]) -> Result<Restored> {
         let store = self.store()?;
         let history = History::new(&store, &self.subject.id);
-        self.restore_snapshot(&store, &history.snapshot(&history.get(id)?)?, paths, format!("before restoring {id}"))
+        self.restore_snapshot(
+            &store,
+            &history.snapshot(&history.get(id)?)?,
+            paths,
+            format!("before restoring {id}"),
+        )
     }
 
     /// Makes the worktree match a snapshot, which may be another session's with the same base.
-    pub fn restore_snapshot(&mut self, store: &Store, target: &Snapshot, paths: &[Bytes], label: String) -> Result<Restored> {
+    pub fn restore_snapshot(
+        &mut self,
+        store: &Store,
+        target: &Snapshot,
+        paths: &[Bytes],
+        label: String,
+    ) -> Result<Restored> {
         self.change(store, label, |current| {
             let mut wanted = wanted(&store.objects, current, target)?;
             for path in paths {
@@ -62,7 +73,9 @@ impl Checkpointer {
     /// Puts back each path that the last restore or undo changed. Gives that one's checkpoint too.
     pub fn undo(&mut self) -> Result<(Checkpoint, Restored)> {
         let store = self.store()?;
-        let Some(before) = History::new(&store, &self.subject.id).latest_where(|details| details.kind == Kind::BeforeRestore)? else {
+        let Some(before) = History::new(&store, &self.subject.id)
+            .latest_where(|details| details.kind == Kind::BeforeRestore)?
+        else {
             refuse!("there is no restore to take back";
                 "to go back a turn, pick it from `git tutti checkpoints` and run `git tutti restore ID`");
         };
@@ -76,17 +89,24 @@ impl Checkpointer {
         let store = self.store()?;
         let history = History::new(&store, &self.subject.id);
         let nothing = Snapshot::empty(&self.subject, &store.objects);
-        let target = history.latest()?.map_or(Ok(nothing.clone()), |latest| history.snapshot(&latest))?;
+        let target =
+            history.latest()?.map_or(Ok(nothing.clone()), |latest| history.snapshot(&latest))?;
         let mut wanted = wanted(&store.objects, &nothing, &target)?;
         let folder = super::snapshot::Item::Folder { mode: target.usual_mode(EntryKind::Tree) };
         for path in target.ignored.keys().flat_map(|path| bytes::folders_of(path)) {
             wanted.entry(path.into()).or_insert(Some(folder));
         }
-        let plan: Plan = wanted.into_iter().map(|(path, wanted)| (path, Step { found: None, wanted })).collect();
+        let plan: Plan =
+            wanted.into_iter().map(|(path, wanted)| (path, Step { found: None, wanted })).collect();
         apply::apply(&plan, into, &self.subject.scratch, &store.objects)
     }
 
-    fn change(&mut self, store: &Store, label: String, choose: impl FnOnce(&Snapshot) -> Result<Wanted>) -> Result<Restored> {
+    fn change(
+        &mut self,
+        store: &Store,
+        label: String,
+        choose: impl FnOnce(&Snapshot) -> Result<Wanted>,
+    ) -> Result<Restored> {
         let writer = History::new(store, &self.subject.id).writer()?;
         let batch = store.batch()?;
         let (cache, current) = self.look(store, &batch, Scope::Everything)?;
@@ -97,28 +117,58 @@ impl Checkpointer {
         // An archive's checkpoint holds the `.git` files of submodules, for `unpack_latest` alone.
         wanted.retain(|path, _| !path.split(|byte| *byte == b'/').any(tree::is_dot_git));
         let top = Folder::open(&self.subject.worktree)?;
-        let plan = Planner { subject: &self.subject, top: &top, scanned, current: &current, batch: &batch }.plan(wanted)?;
+        let plan = Planner {
+            subject: &self.subject,
+            top: &top,
+            scanned,
+            current: &current,
+            batch: &batch,
+        }
+        .plan(wanted)?;
         for blob in plan.values().filter_map(|step| step.wanted?.blob()) {
-            ensure!(store.objects.has(blob)?, Problem::new(format!("nothing was restored, because object {blob} is missing")).fix("check the project with `git fsck`"));
+            ensure!(
+                store.objects.has(blob)?,
+                Problem::new(format!("nothing was restored, because object {blob} is missing"))
+                    .fix("check the project with `git fsck`")
+            );
         }
 
         let mut draft = Draft::new(&self.subject, Kind::BeforeRestore, Some(label), current);
         let found = plan.iter().filter_map(|(path, step)| Some((path, step.found?)));
-        draft.snapshot.ignored.extend(found.filter(|(_, found)| !found.in_snapshot).map(|(path, found)| (path.clone(), found.item)));
-        draft.undo = Some(Undo(plan.iter().map(|(path, step)| (path.clone(), step.found.map(|found| found.item))).collect()));
+        draft.snapshot.ignored.extend(
+            found
+                .filter(|(_, found)| !found.in_snapshot)
+                .map(|(path, found)| (path.clone(), found.item)),
+        );
+        draft.undo = Some(Undo(
+            plan.iter()
+                .map(|(path, step)| (path.clone(), step.found.map(|found| found.item)))
+                .collect(),
+        ));
         let saved_as = writer.append(&batch, draft)?.id;
 
         apply::apply(&plan, &top, &self.subject.scratch, &store.objects).map_err(|error| {
             Problem::new(format!("the restore stopped part of the way: {error:#}"))
                 .fix(format!("everything is saved in checkpoint {saved_as}: run `git tutti undo` to go back, or restore again to finish"))
         })?;
-        let paths_where = |holds: &dyn Fn(&Bytes, &Step) -> bool| plan.iter().filter(|(path, step)| holds(path, step)).map(|(path, _)| path.clone()).collect();
-        let is_file = |item: Option<super::snapshot::Item>| item.is_some_and(|item| !item.is_folder());
+        let paths_where = |holds: &dyn Fn(&Bytes, &Step) -> bool| {
+            plan.iter()
+                .filter(|(path, step)| holds(path, step))
+                .map(|(path, _)| path.clone())
+                .collect()
+        };
+        let is_file =
+            |item: Option<super::snapshot::Item>| item.is_some_and(|item| !item.is_folder());
         Ok(Restored {
             saved_as,
             written: paths_where(&|_, step| is_file(step.wanted)),
-            removed: paths_where(&|_, step| is_file(step.found.map(|found| found.item)) && !is_file(step.wanted)),
-            kept_repositories: paths_where(&|path, step| step.wanted.is_none() && matches!(scanned.find(&path.join(b".git")), Some(Node::Git))),
+            removed: paths_where(&|_, step| {
+                is_file(step.found.map(|found| found.item)) && !is_file(step.wanted)
+            }),
+            kept_repositories: paths_where(&|path, step| {
+                step.wanted.is_none()
+                    && matches!(scanned.find(&path.join(b".git")), Some(Node::Git))
+            }),
         })
     }
 }
@@ -126,9 +176,12 @@ impl Checkpointer {
 /// What must change for `current` to become `target`.
 fn wanted(objects: &Objects, current: &Snapshot, target: &Snapshot) -> Result<Wanted> {
     let unusual_modes = current.modes.keys().chain(target.modes.keys());
-    let changed_modes = unusual_modes.filter(|path| current.modes.get(*path) != target.modes.get(*path));
-    let also: HashSet<&[u8]> = changed_modes.flat_map(|path| bytes::folders_of(path).chain([&**path])).collect();
-    let (mut rules_then, mut rules_now) = (StoredRules::new(objects, target.files), StoredRules::new(objects, current.files));
+    let changed_modes =
+        unusual_modes.filter(|path| current.modes.get(*path) != target.modes.get(*path));
+    let also: HashSet<&[u8]> =
+        changed_modes.flat_map(|path| bytes::folders_of(path).chain([&**path])).collect();
+    let (mut rules_then, mut rules_now) =
+        (StoredRules::new(objects, target.files), StoredRules::new(objects, current.files));
     let mut wanted = Wanted::new();
     for difference in differences(objects, current.files, target.files, &also)? {
         let path = difference.path;
@@ -136,7 +189,9 @@ fn wanted(objects: &Objects, current: &Snapshot, target: &Snapshot) -> Result<Wa
         // The target says nothing about what it skipped, or about what a rule since removed ignored.
         if let (None, Some(old)) = (item, difference.old) {
             let is_folder = old.kind == EntryKind::Tree;
-            if target.skips(&path) || (rules_then.ignore(&path, is_folder)? && !rules_now.ignore(&path, is_folder)?) {
+            if target.skips(&path)
+                || (rules_then.ignore(&path, is_folder)? && !rules_now.ignore(&path, is_folder)?)
+            {
                 continue;
             }
         }

@@ -79,14 +79,27 @@ impl Item {
     }
 
     /// Stores what `status` found at `name`, unless it cannot be saved.
-    pub fn save(folder: &Folder, name: &[u8], status: Status, limit: u64, batch: &Batch) -> Result<Result<Self, Skipped>> {
+    pub fn save(
+        folder: &Folder,
+        name: &[u8],
+        status: Status,
+        limit: u64,
+        batch: &Batch,
+    ) -> Result<Result<Self, Skipped>> {
         Ok(Ok(match status.kind {
             FileType::Directory => Self::Folder { mode: status.mode },
             FileType::Symlink => Self::Link { id: Id(batch.blob(&folder.read_link(name)?)?) },
-            FileType::RegularFile if status.stamp.size > limit => return Ok(Err(Skipped::TooLarge)),
+            FileType::RegularFile if status.stamp.size > limit => {
+                return Ok(Err(Skipped::TooLarge));
+            }
             FileType::RegularFile => match folder.open_file(name) {
-                Ok((mut file, status)) => Self::File { id: Id(batch.file(&mut file, status.stamp.size, None)?), mode: status.mode },
-                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return Ok(Err(Skipped::Unreadable)),
+                Ok((mut file, status)) => Self::File {
+                    id: Id(batch.file(&mut file, status.stamp.size, None)?),
+                    mode: status.mode,
+                },
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                    return Ok(Err(Skipped::Unreadable));
+                }
                 Err(error) => return Err(error.into()),
             },
             _ => return Ok(Err(Skipped::Special)),
@@ -96,12 +109,18 @@ impl Item {
 
 impl Snapshot {
     pub(super) fn of(cache: &Cache, subject: &Subject, batch: &Batch) -> Result<Self> {
-        let mut snapshot = Self { files: cache.files(batch)?, submodules: cache.staged.submodules.clone(), ..Self::empty(subject, batch.objects) };
+        let mut snapshot = Self {
+            files: cache.files(batch)?,
+            submodules: cache.staged.submodules.clone(),
+            ..Self::empty(subject, batch.objects)
+        };
         cache.top.walk(&Bytes::default(), &mut |folder, name, node| {
             let mode = match node {
                 Node::File { mode, .. } => *mode,
                 Node::Folder(listing) => listing.mode,
-                Node::Skipped(why) => return drop(snapshot.skipped.insert(folder.join(name), *why)),
+                Node::Skipped(why) => {
+                    return drop(snapshot.skipped.insert(folder.join(name), *why));
+                }
                 _ => return,
             };
             if node.recorded().is_some_and(|(kind, _)| mode != snapshot.usual_mode(kind)) {
@@ -115,16 +134,32 @@ impl Snapshot {
 
     pub(super) fn empty(subject: &Subject, objects: &Objects) -> Self {
         let (modes, ignored, skipped, submodules) = Default::default();
-        Self { files: ObjectId::empty_tree(objects.hash), umask: subject.umask, modes, ignored, skipped, submodules }
+        Self {
+            files: ObjectId::empty_tree(objects.hash),
+            umask: subject.umask,
+            modes,
+            ignored,
+            skipped,
+            submodules,
+        }
     }
 
     /// Saves these ignored files too, or notes why not.
-    pub(super) fn add_ignored<'a>(&mut self, paths: impl Iterator<Item = &'a Bytes>, subject: &Subject, batch: &Batch) -> Result<()> {
+    pub(super) fn add_ignored<'a>(
+        &mut self,
+        paths: impl Iterator<Item = &'a Bytes>,
+        subject: &Subject,
+        batch: &Batch,
+    ) -> Result<()> {
         let top = Folder::open(&subject.worktree)?;
         for path in paths {
             let (folder, name) = bytes::split(path);
-            let saved = match files::if_exists(top.descend(folder).and_then(|folder| Ok((folder.status(name)?, folder)))) {
-                Ok(Some((status, folder))) if !status.is_folder() => Item::save(&folder, name, status, subject.max_file_size, batch)?,
+            let saved = match files::if_exists(
+                top.descend(folder).and_then(|folder| Ok((folder.status(name)?, folder))),
+            ) {
+                Ok(Some((status, folder))) if !status.is_folder() => {
+                    Item::save(&folder, name, status, subject.max_file_size, batch)?
+                }
                 Ok(_) => continue,
                 Err(_) => Err(Skipped::Unreadable),
             };
@@ -158,8 +193,10 @@ impl Snapshot {
     /// Writes the tree of a checkpoint's commit. `undo` is for one taken before a restore.
     pub(super) fn write(&self, undo: Option<&Undo>, batch: &Batch) -> Result<ObjectId> {
         let entry = |name: &str, kind, id| TreeEntry { name: name.into(), kind, id };
-        let blobs: std::collections::BTreeSet<_> = self.ignored.values().filter_map(|item| item.blob()).collect();
-        let ignored = batch.tree(blobs.into_iter().map(|id| entry(&id.to_string(), EntryKind::Blob, id)), None)?;
+        let blobs: std::collections::BTreeSet<_> =
+            self.ignored.values().filter_map(|item| item.blob()).collect();
+        let ignored = batch
+            .tree(blobs.into_iter().map(|id| entry(&id.to_string(), EntryKind::Blob, id)), None)?;
         let mut entries = vec![
             entry("files", EntryKind::Tree, self.files),
             entry("ignored", EntryKind::Tree, ignored),
@@ -189,8 +226,14 @@ impl Undo {
 const MANIFEST: &str = "manifest.json";
 const UNDO: &str = "undo.json";
 
-fn read_json<T: serde::de::DeserializeOwned>(tree: ObjectId, name: &str, objects: &Objects) -> Result<T> {
-    let entry = objects.entry(tree, name.as_bytes())?.with_context(|| format!("checkpoint tree {tree} has no {name}"))?;
+fn read_json<T: serde::de::DeserializeOwned>(
+    tree: ObjectId,
+    name: &str,
+    objects: &Objects,
+) -> Result<T> {
+    let entry = objects
+        .entry(tree, name.as_bytes())?
+        .with_context(|| format!("checkpoint tree {tree} has no {name}"))?;
     Ok(serde_json::from_slice(&objects.read(entry.id)?)?)
 }
 
@@ -198,11 +241,16 @@ fn read_json<T: serde::de::DeserializeOwned>(tree: ObjectId, name: &str, objects
 mod pairs {
     use super::{BTreeMap, Bytes, Deserialize, Serialize};
 
-    pub fn serialize<S: serde::Serializer, T: Serialize>(map: &BTreeMap<Bytes, T>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: serde::Serializer, T: Serialize>(
+        map: &BTreeMap<Bytes, T>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(map)
     }
 
-    pub fn deserialize<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<BTreeMap<Bytes, T>, D::Error> {
+    pub fn deserialize<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<Bytes, T>, D::Error> {
         Ok(Vec::deserialize(deserializer)?.into_iter().collect())
     }
 }

@@ -63,7 +63,8 @@ impl Listing {
     pub fn find(&self, path: &[u8]) -> Option<&Node> {
         let mut names = path.splitn(2, |byte| *byte == b'/');
         let name = names.next()?;
-        let (_, node) = &self.entries[self.entries.binary_search_by(|(known, _)| (**known).cmp(name)).ok()?];
+        let (_, node) =
+            &self.entries[self.entries.binary_search_by(|(known, _)| (**known).cmp(name)).ok()?];
         match (names.next(), node) {
             (None, _) => Some(node),
             (Some(rest), Node::Folder(listing)) => listing.find(rest),

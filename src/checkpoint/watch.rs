@@ -42,7 +42,12 @@ mod system {
         pub fn add(&self, folder: &Folder, path: &Bytes) {
             let mut slot = self.folders.lock();
             let Some(folders) = &mut *slot else { return };
-            let events = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB | WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
+            let events = WatchFlags::MODIFY
+                | WatchFlags::CLOSE_WRITE
+                | WatchFlags::ATTRIB
+                | WatchFlags::CREATE
+                | WatchFlags::DELETE
+                | WatchFlags::MOVE;
             let by_handle = format!("/proc/self/fd/{}", folder.as_fd().as_raw_fd());
             match inotify::add_watch(&self.queue, by_handle, events | WatchFlags::EXCL_UNLINK) {
                 Ok(watch) => drop(folders.insert(watch, path.clone())),
@@ -75,7 +80,9 @@ mod system {
                         changes.entry(holder.into()).or_default();
                     }
                 }
-                if let Some(name) = event.file_name().filter(|_| event.events().contains(ReadFlags::ISDIR)) {
+                if let Some(name) =
+                    event.file_name().filter(|_| event.events().contains(ReadFlags::ISDIR))
+                {
                     changes.insert(folder.join(name.to_bytes()), true);
                 }
                 if event.events().contains(ReadFlags::IGNORED) {

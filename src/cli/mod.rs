@@ -1,6 +1,6 @@
 //! Arguments, prompts and text. The rules live in the modules below this one.
 
-mod console;
+pub mod console;
 mod project;
 
 use std::process::ExitCode;

@@ -150,6 +150,7 @@ impl Find for Objects {
         buffer: &'a mut Vec<u8>,
     ) -> gix::Result<Option<gix::objs::Data<'a>>> {
         // A handle that does look for new packs, in case this one is being repacked.
-        self.holder(id)?.map_or(Ok(None), |database| database.store.to_handle_arc().try_find(id, buffer))
+        self.holder(id)?
+            .map_or(Ok(None), |database| database.store.to_handle_arc().try_find(id, buffer))
     }
 }

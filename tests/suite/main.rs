@@ -3,4 +3,4 @@
 
 mod agents;
 mod project;
-mod support;
+pub mod support;

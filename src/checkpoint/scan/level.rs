@@ -34,7 +34,16 @@ pub struct Level<'a> {
 impl<'a> Level<'a> {
     pub fn top(folder: Folder) -> Self {
         let (rules, base) = Default::default();
-        Self { folder, path: Bytes::default(), depth: 0, ignored: false, parent: None, rules, base, index: None }
+        Self {
+            folder,
+            path: Bytes::default(),
+            depth: 0,
+            ignored: false,
+            parent: None,
+            rules,
+            base,
+            index: None,
+        }
     }
 
     pub fn child(&'a self, folder: Folder, path: Bytes, ignored: bool) -> Self {
@@ -51,7 +60,9 @@ impl<'a> Level<'a> {
         if (self.ignored && self.index.is_none()) || scanner.provided.contains(&*path) {
             return true;
         }
-        let mut verdicts = self.within_repository().map(|level| level.rules().verdict(ignore::relative(&path, &level.path), is_folder));
+        let mut verdicts = self
+            .within_repository()
+            .map(|level| level.rules().verdict(ignore::relative(&path, &level.path), is_folder));
         let verdict = verdicts.find_map(|verdict| verdict);
         verdict.or_else(|| scanner.outer_rules.verdict(&path, is_folder)).unwrap_or(false)
     }
@@ -61,10 +72,14 @@ impl<'a> Level<'a> {
         let path = self.path.join(name);
         let in_nested_index = self.within_repository().last().is_some_and(|top| {
             top.index.as_ref().is_some_and(|(file, paths)| {
-                paths.get_or_init(|| Paths::in_index(file, scanner.batch.objects.hash)).reach(ignore::relative(&path, &top.path))
+                paths
+                    .get_or_init(|| Paths::in_index(file, scanner.batch.objects.hash))
+                    .reach(ignore::relative(&path, &top.path))
             })
         });
-        Ok(in_nested_index || scanner.staged.added.reach(&path) || self.base_entry(scanner, name)?.is_some())
+        Ok(in_nested_index
+            || scanner.staged.added.reach(&path)
+            || self.base_entry(scanner, name)?.is_some())
     }
 
     /// The base commit's tree for this folder.
@@ -76,18 +91,26 @@ impl<'a> Level<'a> {
 
     pub fn base_blob(&self, scanner: &Scanner, name: &[u8]) -> Result<Option<ObjectId>> {
         let entry = self.base_entry(scanner, name)?;
-        Ok(entry.filter(|entry| !matches!(entry.kind, EntryKind::Tree | EntryKind::Commit)).map(|entry| entry.id))
+        Ok(entry
+            .filter(|entry| !matches!(entry.kind, EntryKind::Tree | EntryKind::Commit))
+            .map(|entry| entry.id))
     }
 
     fn base_entry(&self, scanner: &Scanner, name: &[u8]) -> Result<Option<&TreeEntry>> {
         let entries = match self.base.get() {
             Some(entries) => entries,
             None => {
-                let entries = self.base_tree(scanner)?.map(|tree| scanner.batch.objects.tree(tree)).transpose()?;
+                let entries = self
+                    .base_tree(scanner)?
+                    .map(|tree| scanner.batch.objects.tree(tree))
+                    .transpose()?;
                 self.base.get_or_init(|| entries.unwrap_or_default())
             }
         };
-        Ok(entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|found| &entries[found]))
+        Ok(entries
+            .binary_search_by(|entry| (*entry.name).cmp(name))
+            .ok()
+            .map(|found| &entries[found]))
     }
 
     /// This level and those above it, up to the top of its repository.

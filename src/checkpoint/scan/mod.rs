@@ -64,16 +64,33 @@ struct Doubt {
 }
 
 impl Scanner<'_> {
-    pub fn run(project: &Project, subject: &Subject, batch: &Batch, watcher: Option<&Watcher>, scope: Scope, known: Option<Cache>, generation: u64) -> Result<Cache> {
+    pub fn run(
+        project: &Project,
+        subject: &Subject,
+        batch: &Batch,
+        watcher: Option<&Watcher>,
+        scope: Scope,
+        known: Option<Cache>,
+        generation: u64,
+    ) -> Result<Cache> {
         let known = known.unwrap_or_default();
         let (base_tree, _) = batch.objects.commit(subject.base)?;
         let refreshed = known.staged.refreshed(&subject.git_dir, batch.objects, base_tree)?;
         let index_changed = refreshed.is_some();
-        let tracks_others = refreshed.as_ref().is_some_and(|staged| staged.added != known.staged.added);
+        let tracks_others =
+            refreshed.as_ref().is_some_and(|staged| staged.added != known.staged.added);
         let staged = refreshed.unwrap_or(known.staged);
         let rules = outer_rules(project)?;
-        let outer_rules = Sha256::digest(postcard::to_stdvec(&(&rules, &subject.provided, subject.max_file_size))?).to_vec();
-        let doubt = Doubt { files: !matches!(scope, Scope::Reported(_)), rules: tracks_others || outer_rules != known.outer_rules };
+        let outer_rules = Sha256::digest(postcard::to_stdvec(&(
+            &rules,
+            &subject.provided,
+            subject.max_file_size,
+        ))?)
+        .to_vec();
+        let doubt = Doubt {
+            files: !matches!(scope, Scope::Reported(_)),
+            rules: tracks_others || outer_rules != known.outer_rules,
+        };
         let scanner = Scanner {
             subject,
             batch,
@@ -98,7 +115,8 @@ impl Scanner<'_> {
         }
         let status = Status::of(&level.folder)?;
         let same_names = known.stamp == Some(status.stamp);
-        let recorded_before: Vec<_> = if same_names { Vec::new() } else { recorded(&known.entries).collect() };
+        let recorded_before: Vec<_> =
+            if same_names { Vec::new() } else { recorded(&known.entries).collect() };
         let entries = if same_names {
             known.entries.into_iter().map(|(name, node)| (name, Some(node))).collect()
         } else {
@@ -107,7 +125,9 @@ impl Scanner<'_> {
         };
 
         let rule_sources = self.rule_sources(&mut level, &entries);
-        doubt.rules |= rule_sources != known.rule_sources || rule_sources.contains(&None) || level.ignored != known.ignored;
+        doubt.rules |= rule_sources != known.rule_sources
+            || rule_sources.contains(&None)
+            || level.ignored != known.ignored;
         let changed = AtomicBool::new(false);
         let look = |(name, known): (Bytes, Option<Node>)| {
             let before = known.as_ref().and_then(Node::recorded);
@@ -122,25 +142,46 @@ impl Scanner<'_> {
         };
         let entries: Vec<_> = entries.into_par_iter().filter_map(look).collect::<Result<_>>()?;
 
-        let is_as_before = if same_names { !changed.into_inner() } else { recorded(&entries).eq(recorded_before) };
-        let is_worth_keeping = entries.iter().any(|(_, node)| node.recorded().is_some()) || (entries.is_empty() && !level.ignored);
+        let is_as_before =
+            if same_names { !changed.into_inner() } else { recorded(&entries).eq(recorded_before) };
+        let is_worth_keeping = entries.iter().any(|(_, node)| node.recorded().is_some())
+            || (entries.is_empty() && !level.ignored);
         let tree = match known.tree {
             _ if !is_worth_keeping => None,
             Some(tree) if is_as_before => Some(tree),
             _ => Some(Id(self.batch.tree(recorded(&entries), level.base_tree(self)?)?)),
         };
-        Ok(Listing { stamp: self.trusted(status.stamp), mode: status.mode, rule_sources, ignored: level.ignored, tree, entries })
+        Ok(Listing {
+            stamp: self.trusted(status.stamp),
+            mode: status.mode,
+            rule_sources,
+            ignored: level.ignored,
+            tree,
+            entries,
+        })
     }
 
     /// Finds what decides which of a folder's entries are ignored, and gives the stamps of those files.
-    fn rule_sources(&self, level: &mut Level, entries: &[(Bytes, Option<Node>)]) -> Vec<Option<Stamp>> {
-        let has = |wanted: &[u8]| entries.binary_search_by(|(name, _)| (**name).cmp(wanted)).is_ok();
+    fn rule_sources(
+        &self,
+        level: &mut Level,
+        entries: &[(Bytes, Option<Node>)],
+    ) -> Vec<Option<Stamp>> {
+        let has =
+            |wanted: &[u8]| entries.binary_search_by(|(name, _)| (**name).cmp(wanted)).is_ok();
         let mut stamps = Vec::new();
         if has(ignore::FILE_NAME) {
-            stamps.push(level.folder.status(ignore::FILE_NAME).ok().and_then(|status| self.trusted(status.stamp)));
+            stamps.push(
+                level
+                    .folder
+                    .status(ignore::FILE_NAME)
+                    .ok()
+                    .and_then(|status| self.trusted(status.stamp)),
+            );
         }
         if level.depth > 0 && has(b".git") {
-            let index = tracked::git_dir_of(&self.subject.worktree.join(level.path.path())).join("index");
+            let index =
+                tracked::git_dir_of(&self.subject.worktree.join(level.path.path())).join("index");
             stamps.push(Status::at(&index).ok().map(|status| status.stamp));
             level.begin_repository(index);
         }
@@ -148,7 +189,13 @@ impl Scanner<'_> {
     }
 
     /// What is at `name` now: `None` if it has just gone.
-    fn node(&self, level: &Level, name: &[u8], known: Option<Node>, doubt: Doubt) -> Result<Option<Node>> {
+    fn node(
+        &self,
+        level: &Level,
+        name: &[u8],
+        known: Option<Node>,
+        doubt: Doubt,
+    ) -> Result<Option<Node>> {
         if tree::is_dot_git(name) {
             return Ok(Some(Node::Git));
         }
@@ -161,7 +208,13 @@ impl Scanner<'_> {
         })
     }
 
-    fn examine(&self, level: &Level, name: &[u8], known: Option<Node>, doubt: Doubt) -> Result<Node> {
+    fn examine(
+        &self,
+        level: &Level,
+        name: &[u8],
+        known: Option<Node>,
+        doubt: Doubt,
+    ) -> Result<Node> {
         let status = self.reach(level, name, level.folder.status(name))?;
         let is_folder = status.is_folder();
         let ignored = match &known {
@@ -173,19 +226,34 @@ impl Scanner<'_> {
         };
         match (status.kind, known) {
             (FileType::Directory, known) => self.subfolder(level, name, known, ignored, doubt),
-            (_, Some(node @ (Node::File { stamp, .. } | Node::Link { stamp, .. }))) if stamp == Some(status.stamp) => Ok(node),
+            (_, Some(node @ (Node::File { stamp, .. } | Node::Link { stamp, .. })))
+                if stamp == Some(status.stamp) =>
+            {
+                Ok(node)
+            }
             (FileType::RegularFile, _) => self.file(level, name, status),
             (FileType::Symlink, _) => {
                 self.learned_something.store(true, Ordering::Relaxed);
                 let target = self.reach(level, name, level.folder.read_link(name))?;
-                let id = self.batch.object(gix::objs::Kind::Blob, &target, level.base_blob(self, name)?)?;
+                let id = self.batch.object(
+                    gix::objs::Kind::Blob,
+                    &target,
+                    level.base_blob(self, name)?,
+                )?;
                 Ok(Node::Link { stamp: self.trusted(status.stamp), id })
             }
             _ => Ok(Node::Skipped(Skipped::Special)),
         }
     }
 
-    fn subfolder(&self, level: &Level, name: &[u8], known: Option<Node>, ignored: bool, mut doubt: Doubt) -> Result<Node> {
+    fn subfolder(
+        &self,
+        level: &Level,
+        name: &[u8],
+        known: Option<Node>,
+        ignored: bool,
+        mut doubt: Doubt,
+    ) -> Result<Node> {
         let path = level.path.join(name);
         let reported = match &self.scope {
             Scope::Reported(changes) => changes.get(&path).copied(),
@@ -193,7 +261,9 @@ impl Scanner<'_> {
         };
         doubt.files |= reported == Some(true);
         let known = match known {
-            Some(Node::Folder(listing)) if reported.is_none() && !doubt.files && !doubt.rules => return Ok(Node::Folder(listing)),
+            Some(Node::Folder(listing)) if reported.is_none() && !doubt.files && !doubt.rules => {
+                return Ok(Node::Folder(listing));
+            }
             Some(Node::Folder(listing)) => *listing,
             _ => Listing::default(),
         };
@@ -213,7 +283,11 @@ impl Scanner<'_> {
             return Ok(Node::Skipped(Skipped::TooLarge));
         }
         self.learned_something.store(true, Ordering::Relaxed);
-        let node = |status: Status, id| Node::File { stamp: self.trusted(status.stamp), mode: status.mode, id };
+        let node = |status: Status, id| Node::File {
+            stamp: self.trusted(status.stamp),
+            mode: status.mode,
+            id,
+        };
         let pinned = level.base_blob(self, name)?;
         // Line endings are the only conversion left to rule out, and they change the size.
         if let (Scope::Checkout(converted), Some(id)) = (&self.scope, pinned)
@@ -227,7 +301,12 @@ impl Scanner<'_> {
             let stored = self.batch.file(&mut file, status.stamp.size, pinned);
             let now = Status::of(&file)?;
             if stored.is_ok() || now.stamp.size >= status.stamp.size {
-                return Ok(node(status, stored.with_context(|| format!("cannot save {}", text::visible(level.path.join(name))))?));
+                return Ok(node(
+                    status,
+                    stored.with_context(|| {
+                        format!("cannot save {}", text::visible(level.path.join(name)))
+                    })?,
+                ));
             }
             // It shrank as it was read.
             status = now;
@@ -241,7 +320,8 @@ impl Scanner<'_> {
         result.map_err(|error| match error.kind() {
             NotFound | NotADirectory | InvalidInput => Unavailable(None).into(),
             PermissionDenied => Unavailable(Some(Skipped::Unreadable)).into(),
-            _ => anyhow::Error::new(error).context(format!("cannot read {}", text::visible(level.path.join(name)))),
+            _ => anyhow::Error::new(error)
+                .context(format!("cannot read {}", text::visible(level.path.join(name)))),
         })
     }
 
@@ -283,7 +363,10 @@ fn pair_up(names: Vec<Bytes>, known: Vec<(Bytes, Node)>) -> Vec<(Bytes, Option<N
 /// The user's and the project's rules. The session's own `info/exclude` could hide an agent's work.
 fn outer_rules(project: &Project) -> Result<Vec<u8>> {
     let mut rules = Vec::new();
-    for path in [project.git_user_file("core.excludesfile", "ignore")?, project.common_dir.join("info/exclude")] {
+    for path in [
+        project.git_user_file("core.excludesfile", "ignore")?,
+        project.common_dir.join("info/exclude"),
+    ] {
         let content = fs_err::read(path).unwrap_or_default();
         rules.extend(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content));
         rules.push(b'\n');
@@ -293,7 +376,8 @@ fn outer_rules(project: &Project) -> Result<Vec<u8>> {
 
 fn file_system_time(subject: &Subject) -> Result<i64> {
     files::create_private_folder(&subject.scratch)?;
-    let clock = fs_err::OpenOptions::new().create(true).append(true).open(subject.scratch.join("clock"))?;
+    let clock =
+        fs_err::OpenOptions::new().create(true).append(true).open(subject.scratch.join("clock"))?;
     // A kernel with fine-grained times uses them only for a file whose times have been looked at.
     Status::of(&clock)?;
     clock.file().set_modified(std::time::SystemTime::now())?;
