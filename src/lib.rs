@@ -9,5 +9,6 @@ pub mod cli;
 pub mod config;
 pub mod onboard;
 pub mod repo;
+pub mod sandbox;
 pub mod store;
 pub mod trust;

@@ -2,6 +2,7 @@
 
 pub mod console;
 mod project;
+mod sandbox;
 
 use std::process::ExitCode;
 
@@ -20,6 +21,8 @@ struct Arguments {
 enum Command {
     #[command(flatten)]
     Project(project::Command),
+    #[command(flatten)]
+    Sandbox(sandbox::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -29,5 +32,6 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Project(command) => command.run(),
+        Command::Sandbox(command) => command.run(),
     }
 }

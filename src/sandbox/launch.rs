@@ -1,0 +1,141 @@
+//! Starting a program under a policy.
+//!
+//! The program's variables travel under other names, so that none of them (`LD_PRELOAD`, say)
+//! acts on the back end, which has the user's rights. Inside, this program runs once more, gives
+//! them their names back, and becomes the program.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use rustix::process::Pid;
+
+use super::policy::Policy;
+use super::{bubblewrap, temp_folder};
+use crate::base::{Notify, text};
+
+const PREFIX: &str = "TUTTI_INSIDE_";
+
+/// The hidden subcommands through which a wrapped command passes.
+#[derive(clap::Subcommand)]
+pub enum Stage {
+    #[command(name = "sandbox-enter", hide = true)]
+    Enter {
+        #[arg(long)]
+        confined: bool,
+        #[arg(long)]
+        terminal: bool,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+/// This program's path, as it was before any upgrade replaced the file.
+pub fn this_program() -> Result<&'static Path> {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(path) = PATH.get() {
+        return Ok(path);
+    }
+    let path = env::current_exe().context("cannot find git-tutti's own program")?;
+    Ok(PATH.get_or_init(|| path))
+}
+
+pub fn wrap(policy: &Policy, command: &Command) -> Result<Command> {
+    let mut variables: Vec<(OsString, OsString)> =
+        command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
+    let mut wrapped = match &policy.walls {
+        Some(walls) => {
+            let folder = command.get_current_dir().unwrap_or(walls.worktree.path());
+            let temp = temp_folder(walls.private.path());
+            for (name, value) in &mut variables {
+                if name == "TMPDIR" && walls.rules.real(value.as_ref()) == temp {
+                    *value = bubblewrap::SHORT_TEMP.into();
+                }
+            }
+            let mut outer = bubblewrap::command(walls, folder)?;
+            outer.arg("--").arg(this_program()?).args(["sandbox-enter", "--confined"]);
+            outer.current_dir("/");
+            outer
+        }
+        None => {
+            let mut outer = Command::new(this_program()?);
+            outer
+                .arg("sandbox-enter")
+                .current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+            outer
+        }
+    };
+    wrapped.args(policy.in_terminal.then_some("--terminal"));
+    wrapped.arg("--").arg(command.get_program()).args(command.get_args()).env_clear();
+    for (name, value) in variables {
+        wrapped.env([OsStr::new(PREFIX), &name].join(OsStr::new("")), value);
+    }
+    Ok(wrapped)
+}
+
+impl Stage {
+    /// Returns only if the program could not be started, with the code that a shell would give.
+    pub fn run(self, notify: Notify) -> Result<ExitCode> {
+        let Self::Enter { confined, terminal, command } = self;
+        let (program, arguments) = command.split_first().context("no program was given")?;
+        if confined {
+            cut_off_abstract_sockets()?;
+        }
+        lead_session(terminal)?;
+        let variables = env::vars_os().filter_map(|(name, value)| {
+            let name = name.as_bytes().strip_prefix(PREFIX.as_bytes())?;
+            Some((OsStr::from_bytes(name).to_owned(), value))
+        });
+        let error = Command::new(program).args(arguments).env_clear().envs(variables).exec();
+        notify(&format!("cannot run {}: {error}", text::path(program)));
+        Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
+    }
+}
+
+/// Without a session of its own, a program could type into the user's terminal.
+fn lead_session(takes_terminal: bool) -> Result<()> {
+    if rustix::process::setsid().is_err() {
+        // A group's leader cannot start a session, so it steps into its parent's group first.
+        let parents = rustix::process::getpgid(rustix::process::getppid())?;
+        rustix::process::setpgid(None, Some(parents))?;
+        rustix::process::setsid().context("cannot leave the terminal's session")?;
+    }
+    if takes_terminal {
+        rustix::process::ioctl_tiocsctty(std::io::stdin()).context("cannot take the terminal")?;
+    }
+    Ok(())
+}
+
+/// They belong to the network, which stays open, and X11 and D-Bus listen on them. A kernel before
+/// 6.12 cannot do this, and lets it pass.
+#[cfg(target_os = "linux")]
+fn cut_off_abstract_sockets() -> Result<()> {
+    use landlock::{Ruleset, RulesetAttr, Scope};
+    Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self()?;
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cut_off_abstract_sockets() -> Result<()> {
+    Ok(())
+}
+
+/// The process group of the program that a wrapped command runs, given the spawned child's id.
+///
+/// Signal that to let the program end in its own way. A signal to the child itself ends the
+/// sandbox, which kills everything in it at once.
+pub fn program_group(child: u32) -> Option<Pid> {
+    let first_child = |id: u32| -> Option<u32> {
+        let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?;
+        children.split_whitespace().next()?.parse().ok()
+    };
+    let name = std::fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default();
+    // Bubblewrap starts a first process in the sandbox, and that starts the program.
+    let program = if name == "bwrap\n" { first_child(first_child(child)?)? } else { child };
+    Pid::from_raw(program.try_into().ok()?)
+}

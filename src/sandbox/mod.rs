@@ -1,0 +1,59 @@
+//! What a session's programs may see and write, and the back ends that hold them to it.
+//!
+//! A [`Policy`] is a set of rules about real paths, in which the innermost rule decides.
+//! [`Policy::wrap`] turns any command into one that runs under those rules: with bubblewrap on
+//! Linux and Seatbelt on macOS. `docs/security.md` says what that does and does not promise.
+
+mod bubblewrap;
+mod explain;
+mod hard_links;
+mod launch;
+mod mounts;
+mod policy;
+mod probe;
+mod rules;
+mod secrets;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use explain::explain_failure;
+pub use hard_links::{break_hard_links, no_hard_link_variables};
+pub use launch::{Stage, program_group};
+pub use policy::{Description, Policy};
+
+use crate::config::UserConfig;
+use crate::repo::Project;
+
+/// The session that a policy is for.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub project: &'a Project,
+    pub user: &'a UserConfig,
+    pub worktree: &'a Path,
+    /// The session's own git directory.
+    pub git_dir: &'a Path,
+    /// A lasting folder of this session, for its temp folder, cache layers and redacted copies.
+    pub private: &'a Path,
+    /// The folder that holds every session's worktree.
+    pub all_sessions: &'a Path,
+    /// Paths in the main checkout that setup linked.
+    pub linked: &'a [PathBuf],
+}
+
+/// What is going to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Agent,
+    Setup,
+    /// Dev servers, check, teardown and the shell.
+    Command,
+    /// Short git commands, which must start quickly.
+    Git,
+}
+
+/// The value for `TMPDIR`. [`Policy::new`] creates the folder.
+pub fn temp_folder(private: &Path) -> PathBuf {
+    private.join("tmp")
+}
