@@ -83,11 +83,13 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
         self.newest_first()?.next().transpose()
     }
 
-    pub fn newest_first(&self) -> Result<impl Iterator<Item = Result<Entry<Note>>>> {
+    pub fn newest_first(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<Entry<Note>>> + use<'store, Note>> {
         // Notes are written before entries and read after them, so no entry is seen without its note.
         let mut next = self.tip()?;
         let (_, mut notes) = self.notes()?;
-        let objects = &self.store.objects;
+        let (objects, name) = (&self.store.objects, self.entries_ref());
         Ok(std::iter::from_fn(move || {
             let commit = next.take()?;
             let mut read = || {
@@ -97,11 +99,7 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
                 next = parent;
                 anyhow::Ok(Entry { commit, tree, note })
             };
-            Some(
-                read().with_context(|| {
-                    format!("entry {commit} of {} is damaged", self.entries_ref())
-                }),
-            )
+            Some(read().with_context(|| format!("entry {commit} of {name} is damaged")))
         }))
     }
 

@@ -1,0 +1,94 @@
+//! The text of a TOML file, and the places in it that errors point at.
+
+use std::fmt;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::base::text;
+
+/// No config file is read past this many bytes.
+pub const SIZE_LIMIT: u64 = 1 << 20;
+
+/// Why a file cannot be used, in one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invalid {
+    pub file: String,
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl Invalid {
+    pub fn whole(file: &str, cause: impl fmt::Display) -> Self {
+        Self { file: file.to_owned(), line: None, cause: cause.to_string() }
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        out.write_str(&text::visible(format!("{}{line}: {}", self.file, self.cause)))
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+pub(super) struct Source {
+    file: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    /// Drops a byte-order mark, and the carriage returns that would end up in multi-line commands.
+    pub fn new(file: &str, bytes: &[u8]) -> Result<Self, Invalid> {
+        if bytes.len() as u64 > SIZE_LIMIT {
+            return Err(Invalid::whole(file, "it is larger than 1 MiB"));
+        }
+        let text = str::from_utf8(bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+            Invalid {
+                line: Some(line),
+                ..Invalid::whole(file, "this is not UTF-8; save the file as UTF-8")
+            }
+        })?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Ok(Self { file: file.to_owned(), text, line_starts })
+    }
+
+    pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, Invalid> {
+        DeTable::parse(&self.text).map_err(|error| self.explain(&error))
+    }
+
+    pub fn explain(&self, error: &toml::de::Error) -> Invalid {
+        let line = error.span().map(|span| self.line_at(span.start));
+        self.invalid(line, error.message().trim_end())
+    }
+
+    pub fn invalid(&self, line: Option<usize>, cause: impl fmt::Display) -> Invalid {
+        Invalid { line, ..Invalid::whole(&self.file, cause) }
+    }
+
+    /// The line of the key at `path`, or of as much of the path as there is.
+    pub fn line_of(&self, mut table: &DeTable, path: &[impl AsRef<str>]) -> Option<usize> {
+        let mut line = None;
+        for name in path {
+            let Some((key, value)) = table.get_key_value(name.as_ref()) else { break };
+            line = Some(self.line_at(key.span().start));
+            let DeValue::Table(inner) = value.get_ref() else { break };
+            table = inner;
+        }
+        line
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+}
+
+/// What a TOML file says, whatever its comments and layout.
+pub fn meaning(bytes: &[u8]) -> Option<serde_json::Value> {
+    toml::from_str(&Source::new("", bytes).ok()?.text).ok()
+}

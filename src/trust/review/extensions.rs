@@ -1,0 +1,67 @@
+//! The review of a repository's skills, commands and MCP servers.
+
+use serde_json::Value;
+
+use super::{Line, Section};
+use crate::base::bytes;
+use crate::config;
+use crate::trust::bundle::Bundle;
+
+pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
+    let files_in = |folders: &[&str]| -> Vec<Line> {
+        let is_wanted =
+            |path: &[u8]| folders.iter().any(|folder| bytes::is_within(path, folder.as_bytes()));
+        bundle.files.values().filter(|file| is_wanted(&file.path)).map(Line::file).collect()
+    };
+    let claude = bundle.content(".mcp.json").map(|json| {
+        serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json)).ok()
+    });
+    let codex = bundle.content(".codex/config.toml").map(config::meaning);
+    let mut server_files = files_in(&[".mcp.json", ".codex/config.toml"]);
+    server_files =
+        server_files.into_iter().map(|line| line.note("only its MCP servers load")).collect();
+    vec![
+        Section::new("MCP servers for Claude Code", servers(claude, "mcpServers")),
+        Section::new("MCP servers for Codex", servers(codex, "mcp_servers")),
+        Section::new("Skills", files_in(&[".claude/skills", ".codex/skills", ".agents/skills"])),
+        Section::new("Commands", files_in(&[".claude/commands"])),
+        Section::new("Subagents", files_in(&[".claude/agents"])),
+        Section::new("Other files", server_files),
+    ]
+}
+
+/// `file` is `Some(None)` if it is there and cannot be read.
+fn servers(file: Option<Option<Value>>, key: &str) -> Vec<Line> {
+    let Some(file) = file else { return Vec::new() };
+    let Some(file) = file else {
+        return vec![
+            Line::single("", "The file is not valid.").warning("read it before you approve"),
+        ];
+    };
+    file[key]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, server)| self::server(name, server))
+        .collect()
+}
+
+/// Shows every setting, since the agents keep adding ones that run commands or send secrets.
+fn server(name: &str, server: &Value) -> Line {
+    let words =
+        [&server["command"]].into_iter().chain(server["args"].as_array().into_iter().flatten());
+    let command =
+        shlex::try_join(words.filter_map(Value::as_str)).unwrap_or_else(|_| server.to_string());
+    let mut shown = format!("{name}: {command}");
+    for (key, value) in server.as_object().into_iter().flatten() {
+        if !["command", "args"].contains(&key.as_str()) {
+            shown.push_str(&format!("\n{key} = {value}"));
+        }
+    }
+    let line = Line::item("server", name).showing(&shown).hiding(server.to_string());
+    if server.get("url").is_some() {
+        line.warning("gets whatever the agent sends to it")
+    } else {
+        line.warning("starts unasked with the agent, in its sandbox")
+    }
+}
