@@ -1,26 +1,96 @@
 //! The Linux back end.
 
+use std::ffi::OsString;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use rustix::io::FdFlags;
+use serde::{Deserialize, Serialize};
 
+use super::caches::Layer;
 use super::policy::Walls;
-use super::{mounts, probe, temp_folder};
-use crate::base::Problem;
+use super::rules::Rule;
+use super::{Role, fingerprint, mounts, probe, temp_folder};
+use crate::base::bytes::{self, Bytes};
+use crate::base::{Problem, files, text};
 
 /// Where the session's temp folder also appears. Its real path is too long for a socket's.
 pub const SHORT_TEMP: &str = "/tmp/tutti";
 
-/// Bubblewrap with every argument but the command to run.
-pub fn command(walls: &Walls, folder: &Path) -> Result<Command> {
-    let mut bwrap = Command::new(program(walls)?);
-    bwrap.args(["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]);
-    bwrap.args(["--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
-    bwrap.args(mounts::arguments(walls)?);
-    bwrap.arg("--bind").arg(temp_folder(walls.private.path())).arg(SHORT_TEMP);
-    bwrap.arg("--chdir").arg(folder);
-    Ok(bwrap)
+/// A sandbox that is ready to be built.
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    bwrap: Bytes,
+    walls: Walls,
+    folder: Bytes,
+}
+
+impl Plan {
+    pub fn new(walls: &Walls, folder: &Path) -> Result<Self> {
+        Ok(Self { bwrap: program(walls)?.into(), walls: walls.clone(), folder: folder.into() })
+    }
+
+    /// Becomes bubblewrap, running `command`. This is done in the child, so that the mounts fit
+    /// the moment of the start and the cache layer's lock can be handed on.
+    pub fn exec(&self, command: &[OsString]) -> Result<std::convert::Infallible> {
+        let private = self.walls.private.path();
+        let layer = match self.walls.role {
+            Role::Git => Layer::throwaway(private),
+            _ => Layer::first_free(private)?,
+        };
+        let mut bwrap = Command::new(&self.bwrap);
+        bwrap.args(["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]);
+        bwrap.args([
+            "--cap-drop",
+            "ALL",
+            "--ro-bind",
+            "/",
+            "/",
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+        ]);
+        bwrap.args(mounts::arguments(&self.walls, self.can_overlay(&layer)?.then_some(&layer))?);
+        bwrap.arg("--bind").arg(temp_folder(private)).arg(SHORT_TEMP);
+        if let Some(lock) = layer.lock() {
+            rustix::io::fcntl_setfd(lock, FdFlags::empty())?;
+            bwrap.args(["--sync-fd", &lock.as_raw_fd().to_string()]);
+        }
+        let error = bwrap.arg("--chdir").arg(&self.folder).arg("--").args(command).exec();
+        Err(error).with_context(|| format!("cannot run {}", text::path(self.bwrap.path())))
+    }
+
+    /// Overlays need bubblewrap 0.11, a recent kernel and the right file systems. One trial tells.
+    fn can_overlay(&self, layer: &Layer) -> Result<bool> {
+        let is_cache = |(path, rule): &(&Path, &Rule)| **rule == Rule::Cache && path.is_dir();
+        let caches: Vec<_> =
+            self.walls.rules.iter().filter(is_cache).map(|(path, _)| path).collect();
+        if caches.is_empty() {
+            return Ok(false);
+        }
+        let setting =
+            format!("{} {}", fs_err::metadata(self.bwrap.path())?.ctime(), layer.lock().is_some());
+        let question = caches.iter().map(|path| bytes::of_path(path)).chain([setting.as_bytes()]);
+        let answer = self.walls.private.path().join(format!("overlay-{}", fingerprint(question)));
+        if let Ok(Some(works)) = files::read_json(&answer) {
+            return Ok(works);
+        }
+        let mut trial = Command::new(&self.bwrap);
+        // With a first process of its own, bubblewrap does not wait for the disk at the unmount.
+        trial.args(["--unshare-pid", "--ro-bind", "/", "/"]);
+        for cache in caches {
+            trial.args(layer.over(cache)?);
+        }
+        let works =
+            trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output()?.status.success();
+        files::replace(&answer, works.to_string().as_bytes(), 0o600)?;
+        Ok(works)
+    }
 }
 
 /// Bubblewrap runs with the user's rights, so it must not come from where an agent can write.

@@ -15,15 +15,26 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use rustix::process::Pid;
 
-use super::policy::Policy;
-use super::{bubblewrap, temp_folder};
+use super::bubblewrap::{self, Plan};
+use super::policy::{Policy, Walls};
+use super::{protected, seatbelt, temp_folder};
 use crate::base::{Notify, text};
 
 const PREFIX: &str = "TUTTI_INSIDE_";
 
+/// Linux allows 128 KiB in one argument.
+const MAX_ARGUMENT: usize = 100_000;
+
 /// The hidden subcommands through which a wrapped command passes.
 #[derive(clap::Subcommand)]
 pub enum Stage {
+    #[command(name = "sandbox-build", hide = true)]
+    Build {
+        #[arg(long)]
+        plan: Vec<OsString>,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
     #[command(name = "sandbox-enter", hide = true)]
     Enter {
         #[arg(long)]
@@ -48,25 +59,22 @@ pub fn this_program() -> Result<&'static Path> {
 pub fn wrap(policy: &Policy, command: &Command) -> Result<Command> {
     let mut variables: Vec<(OsString, OsString)> =
         command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
+    let folder = command.get_current_dir();
     let mut wrapped = match &policy.walls {
         Some(walls) => {
-            let folder = command.get_current_dir().unwrap_or(walls.worktree.path());
-            let temp = temp_folder(walls.private.path());
-            for (name, value) in &mut variables {
-                if name == "TMPDIR" && walls.rules.real(value.as_ref()) == temp {
-                    *value = bubblewrap::SHORT_TEMP.into();
-                }
-            }
-            let mut outer = bubblewrap::command(walls, folder)?;
-            outer.arg("--").arg(this_program()?).args(["sandbox-enter", "--confined"]);
-            outer.current_dir("/");
+            protected::prepare(&walls.rules)?;
+            let folder = folder.unwrap_or(walls.worktree.path());
+            let mut outer = if cfg!(target_os = "macos") {
+                seatbelt::command(walls, &mut variables)?
+            } else {
+                through_bubblewrap(walls, folder, &mut variables)?
+            };
+            outer.current_dir(folder).arg(this_program()?).args(["sandbox-enter", "--confined"]);
             outer
         }
         None => {
             let mut outer = Command::new(this_program()?);
-            outer
-                .arg("sandbox-enter")
-                .current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+            outer.current_dir(folder.unwrap_or(Path::new("."))).arg("sandbox-enter");
             outer
         }
     };
@@ -78,23 +86,56 @@ pub fn wrap(policy: &Policy, command: &Command) -> Result<Command> {
     Ok(wrapped)
 }
 
-impl Stage {
-    /// Returns only if the program could not be started, with the code that a shell would give.
-    pub fn run(self, notify: Notify) -> Result<ExitCode> {
-        let Self::Enter { confined, terminal, command } = self;
-        let (program, arguments) = command.split_first().context("no program was given")?;
-        if confined {
-            cut_off_abstract_sockets()?;
+fn through_bubblewrap(
+    walls: &Walls,
+    folder: &Path,
+    variables: &mut [(OsString, OsString)],
+) -> Result<Command> {
+    let temp = temp_folder(walls.private.path());
+    for (name, value) in variables {
+        if name == "TMPDIR" && walls.rules.real(value.as_ref()) == temp {
+            *value = bubblewrap::SHORT_TEMP.into();
         }
-        lead_session(terminal)?;
-        let variables = env::vars_os().filter_map(|(name, value)| {
-            let name = name.as_bytes().strip_prefix(PREFIX.as_bytes())?;
-            Some((OsStr::from_bytes(name).to_owned(), value))
-        });
-        let error = Command::new(program).args(arguments).env_clear().envs(variables).exec();
-        notify(&format!("cannot run {}: {error}", text::path(program)));
-        Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
     }
+    let mut outer = Command::new(this_program()?);
+    outer.arg("sandbox-build");
+    for part in serde_json::to_vec(&Plan::new(walls, folder)?)?.chunks(MAX_ARGUMENT) {
+        outer.arg(OsStr::from_bytes(&[b"--plan=", part].concat()));
+    }
+    outer.arg("--");
+    Ok(outer)
+}
+
+impl Stage {
+    /// Returns only if the program could not be started.
+    pub fn run(self, notify: Notify) -> Result<ExitCode> {
+        match self {
+            Self::Build { plan, command } => {
+                let plan: Plan = serde_json::from_slice(plan.join(OsStr::new("")).as_bytes())
+                    .context("git tutti was upgraded while this session ran; stop and resume it")?;
+                match plan.exec(&command)? {}
+            }
+            Self::Enter { confined, terminal, command } => {
+                if confined {
+                    cut_off_abstract_sockets()?;
+                }
+                lead_session(terminal)?;
+                become_program(&command, notify)
+            }
+        }
+    }
+}
+
+/// Fails with the code that a shell would give.
+fn become_program(command: &[OsString], notify: Notify) -> Result<ExitCode> {
+    let (program, arguments) = command.split_first().context("no program was given")?;
+    let variables = env::vars_os().filter_map(|(name, value)| {
+        let name = name.as_bytes().strip_prefix(PREFIX.as_bytes())?;
+        Some((OsStr::from_bytes(name).to_owned(), value))
+    });
+    let error = Command::new(program).args(arguments).env_clear().envs(variables).exec();
+    notify(&format!("cannot run {}: {error}", text::path(program)));
+    Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
 /// Without a session of its own, a program could type into the user's terminal.

@@ -5,18 +5,25 @@
 //! Linux and Seatbelt on macOS. `docs/security.md` says what that does and does not promise.
 
 mod bubblewrap;
+mod caches;
+mod checkout;
 mod explain;
+mod git_view;
 mod hard_links;
 mod launch;
 mod mounts;
 mod policy;
 mod probe;
+mod protected;
+mod redact;
 mod rules;
+mod seatbelt;
 mod secrets;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub use explain::explain_failure;
 pub use hard_links::{break_hard_links, no_hard_link_variables};
@@ -56,4 +63,11 @@ pub enum Role {
 /// The value for `TMPDIR`. [`Policy::new`] creates the folder.
 pub fn temp_folder(private: &Path) -> PathBuf {
     private.join("tmp")
+}
+
+/// A short file name that stands for these parts.
+fn fingerprint(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
+    let add = |hash: Sha256, part: &[u8]| hash.chain_update(part).chain_update([0]);
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| add(hash, part.as_ref()));
+    hex::encode(&hash.finalize()[..8])
 }

@@ -5,30 +5,36 @@
 //! mounted back in. What appears in it later is never seen.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::FileType;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::caches::{self, Layer};
 use super::policy::Walls;
 use super::rules::{Rule, Rules};
-use super::secrets;
-use crate::base::{files, text};
-use crate::refuse;
+use super::{Role, secrets};
+use crate::base::files;
 
-/// Each mount slows the next, so no more entries than this are mounted back in.
-const MAX_ENTRIES: usize = 600;
+/// Each mount slows the next, so only so many entries are mounted back in. In the folders that
+/// are left, secrets are covered where they lie.
+fn max_entries(role: Role) -> usize {
+    if role == Role::Git { 32 } else { 500 }
+}
 
 enum Mount {
     /// An empty folder, which becomes read-only once everything in it is mounted.
     Empty,
     Scratch,
     ReadOnly(PathBuf),
-    /// As `ReadOnly`, for what may be gone by the time that it is mounted.
-    IfThere,
-    Writable,
+    /// The same path outside, read-only, if it is still there.
+    AsOutside,
+    Writable(PathBuf),
+    /// A writable folder of the session's own, in place of what is outside.
+    Own(PathBuf),
+    Overlay(Vec<OsString>),
     Link(PathBuf),
 }
 
@@ -36,37 +42,21 @@ enum Mount {
 #[derive(Default)]
 struct Mounts(BTreeMap<PathBuf, Mount>);
 
-pub fn arguments(walls: &Walls) -> Result<Vec<OsString>> {
-    let rules = &walls.rules;
+/// Without a layer, each cache is a plain folder of the session's.
+pub fn arguments(walls: &Walls, layer: Option<&Layer>) -> Result<Vec<OsString>> {
     let mut mounts = Mounts::default();
-    mounts.rebuild_folders(rules);
-    for (path, rule) in rules.iter() {
-        let (top, around) = rules.around(path);
-        if *around == Rule::Write {
-            match rule {
-                Rule::Protected => make_placeholder(top, path)?,
-                Rule::Read | Rule::Write => continue,
-                _ => refuse_links(top, path)?,
-            }
-            if path.exists() && !matches!(rule, Rule::ShownAs(_)) {
-                mounts.pin(top, path);
-            }
+    mounts.rebuild_folders(&walls.rules, max_entries(walls.role));
+    for (path, rule) in walls.rules.iter() {
+        let Some(mount) = mounts.needed_for(walls, path, rule, layer)? else { continue };
+        // A script that is shown as approved may lie in folders that an agent can swap for links.
+        if let (top, Rule::Write) = walls.rules.around(path)
+            && !matches!(rule, Rule::ShownAs(_))
+        {
+            mounts.pin(top, path);
         }
-        let mount = match rule {
-            Rule::Hidden if !mounts.shows(path) => continue,
-            Rule::Hidden if path.is_dir() => Mount::Empty,
-            Rule::Hidden if path.exists() => Mount::ReadOnly(empty_file(walls)?),
-            Rule::Hidden => continue,
-            Rule::Read | Rule::Protected if *around == Rule::Read && mounts.shows(path) => continue,
-            Rule::Protected if *around == Rule::Write => Mount::ReadOnly(path.into()),
-            Rule::Read | Rule::Protected => Mount::IfThere,
-            Rule::Write => Mount::Writable,
-            Rule::Scratch => Mount::Scratch,
-            Rule::ShownAs(source) => Mount::ReadOnly(source.path().into()),
-        };
-        mounts.place(path, mount);
+        mounts.0.insert(path.into(), mount);
     }
-    for (link, target) in rules.links() {
+    for (link, target) in walls.rules.links() {
         if !mounts.shows(link) {
             mounts.0.entry(link.into()).or_insert_with(|| Mount::Link(target.into()));
         }
@@ -75,19 +65,20 @@ pub fn arguments(walls: &Walls) -> Result<Vec<OsString>> {
 }
 
 impl Mounts {
-    fn rebuild_folders(&mut self, rules: &Rules) {
+    fn rebuild_folders(&mut self, rules: &Rules, mut room: usize) {
         let mut folders: Vec<&Path> = (rules.iter())
             .filter(|(path, rule)| match rule {
-                Rule::Hidden => !path.is_dir(),
-                Rule::ShownAs(_) => true,
+                Rule::Hidden | Rule::Cache => !path.is_dir(),
+                Rule::ShownAs(_) | Rule::Redacted(_) => true,
                 _ => false,
             })
             .filter_map(|(path, _)| path.ancestors().skip(1).find(|folder| folder.is_dir()))
-            .filter(|folder| folder.parent().is_some() && *rules.deciding(folder).1 == Rule::Read)
+            .filter(|folder| *rules.deciding(folder).1 == Rule::Read)
+            // These must stay current: /etc/resolv.conf is replaced when the network changes.
+            .filter(|folder| !["/", "/etc"].map(Path::new).contains(folder))
             .collect();
         folders.sort_by_key(|folder| (folder.components().count(), *folder));
         folders.dedup();
-        let mut room = MAX_ENTRIES;
         for folder in folders {
             let Some(entries) = entries(folder, room) else { continue };
             room -= entries.len();
@@ -99,54 +90,92 @@ impl Mounts {
                     continue;
                 }
                 let target = kind.is_symlink().then(|| std::fs::read_link(&path).ok()).flatten();
-                self.0.insert(path, target.map_or(Mount::IfThere, Mount::Link));
+                self.0.insert(path, target.map_or(Mount::AsOutside, Mount::Link));
             }
         }
     }
 
-    /// Whether the mounts so far would show what is at `path` outside.
-    fn shows(&self, path: &Path) -> bool {
-        let nearest = path.ancestors().find_map(|place| Some((place, self.0.get(place)?)));
-        match nearest {
-            Some((place, Mount::Empty)) => place == path,
-            Some((_, Mount::Scratch)) => false,
-            _ => true,
-        }
+    /// The mount that makes a rule hold, unless those so far do.
+    fn needed_for(
+        &self,
+        walls: &Walls,
+        path: &Path,
+        rule: &Rule,
+        layer: Option<&Layer>,
+    ) -> Result<Option<Mount>> {
+        let (top, around) = walls.rules.around(path);
+        let is_shown = self.shows(path);
+        Ok(match rule {
+            Rule::Hidden if !is_shown => None,
+            Rule::Hidden if path.is_dir() => Some(Mount::Empty),
+            Rule::Hidden => {
+                // In an overlay, a tool's token can be covered before the user has one.
+                let is_awaited = *around == Rule::Cache
+                    && path.parent().is_some_and(|folder| folder != top && folder.is_dir());
+                (path.exists() || is_awaited).then_some(Mount::ReadOnly(empty_file(walls)?))
+            }
+            Rule::Protected if *around == Rule::Write => Some(Mount::ReadOnly(path.into())),
+            Rule::Read | Rule::Protected => {
+                let holds = is_shown && (*around == Rule::Read || self.0.contains_key(path));
+                (!holds && path.exists()).then_some(Mount::AsOutside)
+            }
+            Rule::Write if *around == Rule::Write => None,
+            Rule::Write => path.exists().then(|| Mount::Writable(path.into())),
+            Rule::Scratch => Some(Mount::Scratch),
+            Rule::ShownAs(source) | Rule::Redacted(source) => {
+                Some(Mount::ReadOnly(source.path().into()))
+            }
+            Rule::Cache => match (path.is_dir(), layer) {
+                (true, Some(layer)) => Some(Mount::Overlay(layer.over(path)?)),
+                // There is nothing to mount it on.
+                (false, _) if is_shown => None,
+                _ => {
+                    let own = caches::own_folder(walls.private.path(), path);
+                    files::create_private_folder(&own)?;
+                    Some(Mount::Own(own))
+                }
+            },
+        })
     }
 
-    fn place(&mut self, path: &Path, mount: Mount) {
-        let is_rebuilt = matches!(self.0.get(path), Some(Mount::Empty));
-        if !(is_rebuilt && matches!(mount, Mount::IfThere)) {
-            self.0.insert(path.into(), mount);
+    /// Whether the mounts so far would show what is at `path` outside.
+    fn shows(&self, path: &Path) -> bool {
+        match path.ancestors().find_map(|place| Some((place, self.0.get(place)?))) {
+            Some((place, Mount::Empty)) => place == path,
+            Some((_, Mount::Scratch | Mount::Own(_))) => false,
+            _ => true,
         }
     }
 
     /// Mounts the folders between `top` and `path` on themselves, so that none can be moved aside.
     fn pin(&mut self, top: &Path, path: &Path) {
         for folder in path.ancestors().skip(1).take_while(|folder| *folder != top) {
-            self.0.entry(folder.into()).or_insert(Mount::Writable);
+            self.0.entry(folder.into()).or_insert_with(|| Mount::Writable(folder.into()));
         }
     }
 
     fn into_arguments(self) -> Vec<OsString> {
-        let mut arguments = Vec::new();
-        let mut add = |flag: &str, values: &[&Path]| {
+        let (mut arguments, mut last) = (Vec::new(), Vec::new());
+        for (path, mount) in self.0 {
+            let (flag, source) = match mount {
+                Mount::Empty => {
+                    last.extend(["--remount-ro".into(), path.clone().into()]);
+                    ("--tmpfs", None)
+                }
+                Mount::Scratch => ("--tmpfs", None),
+                Mount::ReadOnly(source) => ("--ro-bind", Some(source)),
+                Mount::AsOutside => ("--ro-bind-try", Some(path.clone())),
+                Mount::Writable(source) | Mount::Own(source) => ("--bind", Some(source)),
+                Mount::Link(target) => ("--symlink", Some(target)),
+                Mount::Overlay(overlay) => {
+                    arguments.extend(overlay);
+                    continue;
+                }
+            };
             arguments.push(flag.into());
-            arguments.extend(values.iter().map(|value| OsStr::new(value).to_owned()));
-        };
-        for (path, mount) in &self.0 {
-            match mount {
-                Mount::Empty | Mount::Scratch => add("--tmpfs", &[path]),
-                Mount::ReadOnly(source) => add("--ro-bind", &[source, path]),
-                Mount::IfThere => add("--ro-bind-try", &[path, path]),
-                Mount::Writable => add("--bind-try", &[path, path]),
-                Mount::Link(target) => add("--symlink", &[target, path]),
-            }
+            arguments.extend(source.into_iter().chain([path]).map(OsString::from));
         }
-        for (path, _) in self.0.iter().filter(|(_, mount)| matches!(mount, Mount::Empty)) {
-            add("--remount-ro", &[path]);
-        }
-        arguments
+        [arguments, last].concat()
     }
 }
 
@@ -160,31 +189,8 @@ fn entries(folder: &Path, limit: usize) -> Option<Vec<(PathBuf, FileType)>> {
 
 fn empty_file(walls: &Walls) -> Result<PathBuf> {
     let path = walls.private.path().join("empty");
-    fs_err::OpenOptions::new().create(true).append(true).open(&path)?;
+    if !path.exists() {
+        fs_err::write(&path, "")?;
+    }
     Ok(path)
-}
-
-fn make_placeholder(top: &Path, path: &Path) -> Result<()> {
-    refuse_links(top, path)?;
-    if path.exists() {
-        return Ok(());
-    }
-    let is_file = path.extension().is_some() || path.ends_with("alternates");
-    if !is_file {
-        return files::create_private_folder(path);
-    }
-    files::create_private_folder(path.parent().unwrap_or(top))?;
-    // Written in place: a rename could undo the mount of a sandbox that is starting alongside.
-    Ok(fs_err::write(path, if path.extension() == Some("json".as_ref()) { "{}\n" } else { "" })?)
-}
-
-/// A mount would land on whatever such a link leads to.
-fn refuse_links(top: &Path, path: &Path) -> Result<()> {
-    if let Some(link) =
-        path.ancestors().take_while(|path| *path != top).find(|path| path.is_symlink())
-    {
-        refuse!("the sandbox cannot protect {}, because {} is a link", text::path(path), text::path(link);
-            "replace the link with what it stands for");
-    }
-    Ok(())
 }

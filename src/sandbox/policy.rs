@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Rule, Rules};
-use super::{Role, Site, launch, probe, secrets, temp_folder};
+use super::{Role, Site, caches, checkout, git_view, launch, probe, redact, secrets, temp_folder};
 use crate::base::bytes::Bytes;
 use crate::base::files;
 
@@ -45,10 +45,17 @@ impl Policy {
         files::create_private_folder(&temp_folder(site.private))?;
         let mut rules = Rules::default();
         open_session(&mut rules, site);
+        caches::apply(&mut rules, &site.project.user);
         hide_secrets(&mut rules, site);
         show_what_is_needed(&mut rules, site)?;
+        checkout::hide_ignored(&mut rules, site, role)?;
+        redact::apply(&mut rules, site)?;
         hide_sockets(&mut rules);
-        apply_grants(&mut rules, site);
+        // Our own git commands go by the session's real config.
+        if role != Role::Git && cfg!(target_os = "linux") {
+            git_view::apply(&mut rules, site)?;
+        }
+        apply_grants(&mut rules, site)?;
         let (private, worktree) =
             (rules.real(site.private).into(), rules.real(site.worktree).into());
         Ok(Self { walls: Some(Walls { role, rules, private, worktree }), in_terminal: false })
@@ -112,16 +119,18 @@ impl Policy {
     pub fn describe(&self) -> Description {
         let Some(Walls { rules, .. }) = &self.walls else { return Description::default() };
         let mut all = Description { enabled: true, ..Description::default() };
-        for (path, rule) in rules.iter().filter(|(path, _)| path.exists()) {
+        for (path, rule) in
+            rules.iter().filter(|(path, rule)| **rule == Rule::Cache || path.exists())
+        {
             let list = match rule {
                 Rule::Hidden if matches!(rules.around(path).1, Rule::Hidden | Rule::Scratch) => {
                     continue;
                 }
                 Rule::Hidden => &mut all.hidden,
-                Rule::Read | Rule::Protected => &mut all.read_only,
+                Rule::Read | Rule::Protected | Rule::ShownAs(_) => &mut all.read_only,
                 Rule::Write => &mut all.writable,
-                Rule::Scratch => &mut all.private,
-                Rule::ShownAs(_) => &mut all.redacted,
+                Rule::Scratch | Rule::Cache => &mut all.private,
+                Rule::Redacted(_) => &mut all.redacted,
             };
             list.push(path.into());
         }
@@ -188,13 +197,15 @@ fn show_what_is_needed(rules: &mut Rules, site: &Site) -> Result<()> {
                 let folder = real.ancestors().find(|folder| folder.parent() == Some(top));
                 rules.set(folder.unwrap_or(&real), Rule::Read);
             }
-            (_, Rule::Hidden) => rules.set(&real, Rule::Read),
+            (_, Rule::Hidden | Rule::Cache) => rules.set(&real, Rule::Read),
             _ => {}
         }
     }
     // With rules of their own, these stay as they are whatever is granted around them.
     for path in [&project.root, &project.common_dir, launch::this_program()?] {
-        rules.set(path, Rule::Read);
+        if *rules.deciding(&rules.real(path)).1 != Rule::Write {
+            rules.set(path, Rule::Read);
+        }
     }
     Ok(())
 }
@@ -214,7 +225,7 @@ fn hide_sockets(rules: &mut Rules) {
     }
 }
 
-fn apply_grants(rules: &mut Rules, site: &Site) {
+fn apply_grants(rules: &mut Rules, site: &Site) -> Result<()> {
     let settings = &site.user.sandbox;
     let grants = [
         (site.linked, Rule::Read),
@@ -224,7 +235,12 @@ fn apply_grants(rules: &mut Rules, site: &Site) {
     ];
     for (paths, rule) in grants {
         for path in paths {
-            rules.set(&site.project.root.join(site.project.user.expand(path)), rule.clone());
+            let path = site.project.root.join(site.project.user.expand(path));
+            if rule == Rule::Write && !path.exists() {
+                files::create_private_folder(&path)?;
+            }
+            rules.set(&path, rule.clone());
         }
     }
+    Ok(())
 }

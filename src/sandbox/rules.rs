@@ -18,6 +18,10 @@ pub enum Rule {
     Scratch,
     /// Reads as this other file.
     ShownAs(Bytes),
+    /// Reads as this copy, which lacks its credentials.
+    Redacted(Bytes),
+    /// Writable, but what is written stays in the session.
+    Cache,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ const CREDENTIALS: &[&str] = &[
     ".config/Bitwarden .config/keepassxc .config/sops .config/age .vault-token",
     // Git and its hosts
     ".git-credentials .git-credential-cache .gitcookies .netrc .authinfo .authinfo.gpg .gcm",
-    ".config/git/credentials .cache/git/credential .config/gh .config/hub .config/glab-cli",
+    ".config/git/credentials .config/gh .config/hub .config/glab-cli",
     ".config/tea .subversion .config/github-copilot",
     // Clouds
     ".aws .azure .kube .minikube .oci .boto .s3cfg .gsutil .config/gcloud .config/doctl",
@@ -32,7 +32,7 @@ const CREDENTIALS: &[&str] = &[
     ".pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .nuget/NuGet",
     ".local/share/gem/credentials .m2/settings.xml .m2/settings-security.xml .ivy2/.credentials",
     ".sbt/.credentials .composer/auth.json .config/composer/auth.json .config/pypoetry/auth.toml",
-    ".local/share/uv/credentials .local/share/python_keyring .hex/hex.config",
+    ".local/share/uv/credentials .local/share/python_keyring .hex/hex.config .bundle/config",
     ".config/dart/pub-credentials.json .config/dart/pub-tokens.json .config/pnpm/auth.ini",
     // Databases
     ".pgpass .pg_service.conf .my.cnf .mylogin.cnf",
