@@ -3,4 +3,5 @@
 
 mod agents;
 mod project;
+mod sandbox;
 pub mod support;
