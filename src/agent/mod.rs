@@ -1,1 +1,31 @@
 //! How each agent is launched, and how it reports its turns.
+//!
+//! A session keeps a [`Choice`], resolves it to an [`Agent`] at every start, and runs the
+//! [`Launch`] that it describes. A [`Driver`] then follows the running agent and types for it.
+
+mod adapter;
+mod choice;
+mod claude;
+mod codex;
+mod commands;
+mod custom;
+mod driver;
+mod environment;
+mod events;
+mod home;
+mod hooks;
+mod input_box;
+mod instructions;
+mod launch;
+mod left_out;
+mod login;
+mod message;
+
+pub use choice::{Agent, Choice, choose, known_agents};
+pub use driver::Driver;
+pub use environment::baseline;
+pub use events::{Activity, Step, TurnEvent, View};
+pub use launch::{Context, Launch};
+pub use left_out::left_out;
+pub use login::SharedLogin;
+pub use message::outside_text;

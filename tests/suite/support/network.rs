@@ -4,6 +4,8 @@ use std::process::Command;
 
 use super::{tool, tools};
 
+const MARKER: &str = "TUTTI_TEST_PRIVATE_NETWORK";
+
 /// Runs `test` in a network namespace of its own. Call it first thing, on the test's own thread.
 pub fn in_private_network(test: impl FnOnce()) {
     let mut enter = Command::new(tool("unshare"));
@@ -16,7 +18,11 @@ pub fn in_private_network(test: impl FnOnce()) {
         // Bubblewrap refuses an ordinary user who has capabilities.
         enter.arg(tool("setpriv")).args(["--ambient-caps=-all", "--inh-caps=-all"]);
     }
-    rerun_through("TUTTI_TEST_PRIVATE_NETWORK", enter, test);
+    rerun_through(MARKER, enter, test);
+}
+
+pub(super) fn is_private() -> bool {
+    std::env::var_os(MARKER).is_some()
 }
 
 /// Runs the current test again as the last arguments of `wrapper`, and calls `test` only in that

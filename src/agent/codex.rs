@@ -1,0 +1,305 @@
+//! Codex.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Component, Path};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+use toml::{Table, Value};
+
+use super::adapter::{Abilities, Adapter, Purpose, Sight};
+use super::environment::{self, AWS};
+use super::home::{self, Home};
+use super::input_box::{self, InputBox};
+use super::login::Login;
+use super::{Context, Launch, TurnEvent, View, commands, hooks, instructions};
+use crate::base::{files, text};
+use crate::config::Access;
+use crate::refuse;
+
+const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
+const VARIABLES: &[&str] = &["OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"];
+const EVENTS: &[&str] = &["UserPromptSubmit", "PermissionRequest", "Stop", "Interrupt"];
+
+/// The user's settings that would decide what the access level decides, or that cannot work here.
+const OVERRULED: &[&str] = &[
+    "approval_policy",
+    "approvals_reviewer",
+    "cli_auth_credentials_store",
+    "default_permissions",
+    "log_dir",
+    "profile",
+    "profiles",
+    "sandbox_mode",
+    "sqlite_home",
+];
+
+pub(super) struct Codex;
+
+impl Adapter for Codex {
+    fn abilities(&self) -> Abilities {
+        Abilities::BUILT_IN
+    }
+
+    fn prepare(&self, context: &Context, purpose: Purpose, launch: &mut Launch) -> Result<()> {
+        let own = environment::users_folder(context, "CODEX_HOME", ".codex");
+        let home = Home::of(context)?;
+        let mut config = read_config(&own.join("config.toml"))?;
+        pass_variables(context, &mut config, launch);
+        overrule(context, &own, &mut config)?;
+        home.protect(launch, "config.toml", config.to_string().as_bytes())?;
+        fill_home(context, &own, &home, launch)?;
+        sign_in(context, &own, &home, launch)?;
+        if purpose == Purpose::Answer {
+            launch.command.insert(1, "exec".into());
+            launch.args(["--sandbox", "read-only", "--ephemeral", "--skip-git-repo-check", "-"]);
+            return Ok(());
+        }
+        let hooks = hook_flags(context, launch)?;
+        if let Some(id) = context.conversation.and_then(hooks::conversation_id) {
+            launch.args(["resume", &id]);
+            launch.conversation = Some(id);
+        }
+        launch.args(hooks);
+        // The shared server would run commands with another launch's environment.
+        launch.args(["--no-daemon"]);
+        // Codex's own sandbox would keep approved commands from committing, or from the network.
+        launch.args(["--sandbox", "danger-full-access"]);
+        match context.access {
+            // In an untrusted project, Codex asks before everything unless it is given a policy.
+            Access::Ask => {}
+            Access::Edit => launch.free_edits = Some(fs_err::canonicalize(context.worktree)?),
+            Access::Full => launch.args(["--ask-for-approval", "never"]),
+        }
+        if let Some(prompt) = launch.take_prompt(false) {
+            launch.args(["--", &prompt]);
+        }
+        Ok(())
+    }
+
+    fn look(&self, view: &View) -> Sight {
+        if let Some(input) = InputBox::find(view.screen, &['›', '!']) {
+            let says_so =
+                input.above.iter().rev().take(3).any(|line| line.contains("• esc to interrupt)"));
+            return input.sight(says_so || input_box::spins(view.title));
+        }
+        let lines = input_box::lines(view.screen);
+        if view.title.contains("] Action Required") {
+            Sight::Question
+        } else if lines.iter().any(|line| line.trim_end() == "› 1. Open restricted") {
+            Sight::Formality
+        } else {
+            Sight::Other
+        }
+    }
+
+    fn interrupt_keys(&self) -> &[u8] {
+        b"\x1b"
+    }
+
+    fn unreported_end(&self, view: &View) -> TurnEvent {
+        let lines =
+            InputBox::find(view.screen, &['›']).map(|input| input.above).unwrap_or_default();
+        let start = lines.iter().rposition(|line| line.starts_with(['■', '›', '•']));
+        let remark = lines[start.unwrap_or(lines.len())..].iter().map(|line| line.trim());
+        let remark = remark.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+        match remark.strip_prefix("■ ") {
+            Some(error) if !error.starts_with("Conversation interrupted") => {
+                TurnEvent::Failed(error.into())
+            }
+            _ => TurnEvent::Interrupted,
+        }
+    }
+
+    fn is_edit_within(&self, tool: &str, patch: &str, worktree: &Path) -> bool {
+        let headers = patch.lines().filter_map(|line| line.trim().strip_prefix("*** "));
+        let mut paths =
+            headers.filter_map(|header| Some(header.split_once(':')?.1.trim())).peekable();
+        let is_within = |path: &str| {
+            let path = worktree.join(path);
+            let existing = path.ancestors().find(|it| it.symlink_metadata().is_ok());
+            let real = existing.and_then(|it| it.canonicalize().ok());
+            let is_plain =
+                |part: Component| part != Component::ParentDir && part.as_os_str() != ".git";
+            path.strip_prefix(worktree).is_ok_and(|rest| rest.components().all(is_plain))
+                && real.is_some_and(|real| real.starts_with(worktree))
+        };
+        tool == "apply_patch" && paths.peek().is_some() && paths.all(is_within)
+    }
+}
+
+fn read_config(path: &Path) -> Result<Table> {
+    match toml::from_slice(&home::read_own(path)?) {
+        Ok(config) => Ok(config),
+        Err(cause) => {
+            refuse!("cannot read {}: {}", text::path(path), cause.message(); "correct that file, then try again")
+        }
+    }
+}
+
+/// Changes the table at `key`, making it first if need be.
+fn edit(config: &mut Table, key: &str, change: impl FnOnce(&mut Table)) {
+    let mut table = config.remove(key).and_then(|old| old.try_into().ok()).unwrap_or_default();
+    change(&mut table);
+    config.insert(key.into(), table.into());
+}
+
+fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) {
+    let name = config.get("model_provider").and_then(Value::as_str).unwrap_or("openai");
+    let provider = config.get("model_providers").and_then(|all| all.get(name));
+    let setting = |key| provider.and_then(|provider| provider.get(key));
+    let headers =
+        setting("env_http_headers").and_then(Value::as_table).into_iter().flat_map(Table::values);
+    let secrets: Vec<_> =
+        setting("env_key").into_iter().chain(headers).filter_map(Value::as_str).collect();
+    launch.pass(secrets.iter().chain(VARIABLES));
+    launch.pass_files(&["CODEX_CA_CERTIFICATE"]);
+    launch.pass_proxy();
+    if name.starts_with("amazon-bedrock") {
+        launch.pass_cloud(context, &AWS);
+    }
+    launch.set("CODEX_HOME", context.home);
+    let hidden = environment::kept_from_commands(context, &secrets);
+    let mut hidden: Vec<Value> = hidden.into_iter().map(Value::from).collect();
+    edit(config, "shell_environment_policy", |policy| {
+        edit(policy, "set", |set| {
+            set.extend([(commands::MARK.into(), launch.mark_commands().into())])
+        });
+        // Codex refuses a list beside the table that replaces it.
+        if !policy.contains_key("filters") {
+            hidden.extend(
+                policy.get("exclude").and_then(Value::as_array).into_iter().flatten().cloned(),
+            );
+            policy.insert("exclude".into(), hidden.into());
+        }
+    });
+}
+
+fn overrule(context: &Context, own: &Path, config: &mut Table) -> Result<()> {
+    config.retain(|key, _| !OVERRULED.contains(&key));
+    config.insert("check_for_update_on_startup".into(), false.into());
+    let untrusted = Value::from(toml::toml! { trust_level = "untrusted" });
+    let projects = [context.worktree, &context.project.root];
+    let projects = projects.map(|path| (path.to_string_lossy().into_owned(), untrusted.clone()));
+    config.insert("projects".into(), Table::from_iter(projects).into());
+    let users = config.get("developer_instructions").and_then(Value::as_str).unwrap_or_default();
+    let all = format!("{users}\n\n{}", instructions::gather(context, "AGENTS.md")?);
+    config.insert("developer_instructions".into(), all.trim_start().into());
+    edit(config, "features", |features| features.extend([("hooks".into(), true.into())]));
+    // The default title is how we see that Codex is working or asking.
+    edit(config, "tui", |tui| tui.retain(|key, _| key != "terminal_title"));
+    // Codex remembers the user's trust in their own hooks by the path of the file.
+    let (old, new) = (own.to_string_lossy(), context.home.to_string_lossy());
+    edit(config, "hooks", |hooks| {
+        edit(hooks, "state", |state| {
+            *state = state
+                .iter()
+                .map(|(key, trust)| (key.replacen(&*old, &new, 1), trust.clone()))
+                .collect();
+        });
+    });
+    Ok(())
+}
+
+fn fill_home(context: &Context, own: &Path, home: &Home, launch: &mut Launch) -> Result<()> {
+    for (name, empty) in
+        [("AGENTS.md", ""), ("AGENTS.override.md", ""), (".env", ""), ("hooks.json", "{}")]
+    {
+        let content = home::read_own(&own.join(name))?;
+        home.protect(launch, name, if content.is_empty() { empty.as_bytes() } else { &content })?;
+    }
+    for name in ["agents", "plugins", "prompts", "skills"] {
+        home.mirror(launch, name, &own.join(name))?;
+    }
+    launch.readable.extend(["bin", "hooks", "packages"].map(|name| own.join(name)));
+    // Codex skips a rules file that is a link.
+    let rules = home.mirror(launch, "rules", Path::new(""))?;
+    for entry in fs_err::read_dir(own.join("rules")).into_iter().flatten().flatten() {
+        if entry.path().is_file() {
+            files::replace(&rules.join(entry.file_name()), &home::read_own(&entry.path())?, 0o600)?;
+        }
+    }
+    let users = context.user.agent.allow_commands.iter().map(String::as_str);
+    let commands = instructions::OUR_COMMANDS.iter().copied().chain(users).filter_map(shlex::split);
+    let rule = |words| format!("prefix_rule(pattern={}, decision=\"allow\")\n", json!(words));
+    let ours: String = commands.filter(|words| !words.is_empty()).map(rule).collect();
+    files::replace(&rules.join("git-tutti.rules"), ours.as_bytes(), 0o600)
+}
+
+fn sign_in(context: &Context, own: &Path, home: &Home, launch: &mut Launch) -> Result<()> {
+    let own = own.join("auth.json");
+    let key = KEYS.iter().find_map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()));
+    if let Some(key) = key.filter(|_| !own.exists()) {
+        // The terminal interface ignores a key in the environment.
+        let login = json!({"auth_mode": "apikey", "OPENAI_API_KEY": key});
+        return home.write("auth.json", login.to_string().as_bytes());
+    }
+    let login = Login {
+        own,
+        home: context.home.to_owned(),
+        name: "auth.json".into(),
+        accepts: |own, written| {
+            let account = |login: &serde_json::Value| login["tokens"]["account_id"].clone();
+            written["tokens"]["access_token"].is_string()
+                && (own.is_null() || own["tokens"].is_object() && account(own) == account(written))
+        },
+    };
+    login.seed()?;
+    launch.logins.push(login);
+    Ok(())
+}
+
+/// The flags that define our hooks and trust them, and no others, for this launch.
+fn hook_flags(context: &Context, launch: &Launch) -> Result<Vec<OsString>> {
+    let command = Value::from(hooks::command(context)?);
+    let define =
+        |event| format!(r#"hooks.{event}=[{{hooks=[{{type="command",command={command}}}]}}]"#);
+    let mut flags: Vec<OsString> =
+        EVENTS.iter().flat_map(|event| ["-c".into(), define(event).into()]).collect();
+    let listed =
+        list_hooks(context, launch, &flags).unwrap_or_else(|cause| json!(format!("{cause:#}")));
+    let hooks = listed["result"]["data"][0]["hooks"].as_array().into_iter().flatten();
+    let trust = |hook: &serde_json::Value| {
+        let hash = ("trusted_hash".to_owned(), hook["currentHash"].as_str()?.into());
+        Some((hook["key"].as_str()?.to_owned(), Table::from_iter([hash]).into()))
+    };
+    let state: Table =
+        hooks.filter(|hook| hook["source"] == "sessionFlags").filter_map(trust).collect();
+    if state.len() != EVENTS.len() {
+        refuse!("Codex did not take the hooks that report its turns: {}", text::summary(&listed.to_string(), 400);
+            "run `codex update`, and check that `codex` starts on its own");
+    }
+    flags.extend(["-c".into(), format!("hooks.state={}", Value::from(state)).into()]);
+    Ok(flags)
+}
+
+/// Asks Codex for its hooks, since only it knows how it hashes them.
+fn list_hooks(context: &Context, launch: &Launch, flags: &[OsString]) -> Result<serde_json::Value> {
+    let mut command = launch.confined(context, &[&["app-server".into()], flags].concat())?;
+    let mut server = command.spawn()?;
+    let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
+    let client = json!({"clientInfo": {"name": "git-tutti", "version": env!("CARGO_PKG_VERSION")}});
+    let requests = [
+        json!({"id": 1, "method": "initialize", "params": client}),
+        json!({"method": "initialized"}),
+        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [context.worktree.to_string_lossy()]}}),
+    ];
+    let (send, answers) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        let lines = BufReader::new(output).lines().map_while(Result::ok);
+        let mut messages =
+            lines.filter_map(|line| serde_json::from_str::<serde_json::Value>(&line).ok());
+        messages.find(|message| message["id"] == 2).map(|answer| send.send(answer))
+    });
+    // If Codex has already ended, the missing answer says so.
+    let _ = requests.iter().try_for_each(|request| writeln!(input, "{request}"));
+    let answer = answers.recv_timeout(Duration::from_secs(60));
+    drop(input);
+    if answer.is_err() {
+        server.kill()?;
+    }
+    server.wait()?;
+    answer.ok().context("`codex app-server` gave no answer")
+}

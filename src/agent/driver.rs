@@ -1,0 +1,381 @@
+//! Follows one running agent through its hooks and its screen, and types for it.
+//!
+//! Hooks say most of what happens. The screen fills the gaps: Claude Code reports no interrupt,
+//! Codex no API error, and neither says when a dialog has been answered.
+
+mod mailbox;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::adapter::{Abilities, Adapter, Sight};
+use super::hooks::{self, Kind, Report};
+use super::{Activity, Agent, Launch, Step, TurnEvent, View, commands};
+use mailbox::Mailbox;
+
+/// How long an agent that reports nothing must be silent for its turn to count as over.
+const QUIET: Duration = Duration::from_secs(2);
+/// How long a screen must stay the same to be believed where a hook said otherwise.
+const CONVINCING: Duration = Duration::from_millis(1500);
+/// How long a screen must stay the same for it not to be half drawn.
+const STEADY: Duration = Duration::from_millis(300);
+/// How long an agent may show an empty input before it takes up its first prompt.
+const SLOWEST_START: Duration = Duration::from_secs(30);
+
+pub struct Driver {
+    adapter: Arc<dyn Adapter>,
+    abilities: Abilities,
+    activity: Activity,
+    /// Whether a turn has begun and not ended.
+    is_in_turn: bool,
+    /// The last sight, and when it first showed. Each event forgets it.
+    seen: Option<(Sight, Instant)>,
+    /// Whether the question that the agent reported has shown on the screen.
+    has_shown_question: bool,
+    /// The first tick after the last event.
+    last_event: Option<Instant>,
+    interruption: Option<Interruption>,
+    /// From an interrupt to the next prompt, the agent may not wake itself.
+    is_halted: bool,
+    mailbox: Mailbox,
+    given_prompt: Option<String>,
+    conversation: Option<String>,
+    free_edits: Option<PathBuf>,
+    command_mark: Option<String>,
+}
+
+#[derive(Default)]
+struct Interruption {
+    pressed: Option<Instant>,
+    /// Whether the input was empty. An agent may put the interrupted prompt back there.
+    had_no_draft: bool,
+}
+
+impl Driver {
+    pub fn new(agent: &Agent, launch: &Launch) -> Self {
+        let abilities = agent.adapter.abilities();
+        let mut mailbox = Mailbox::new(abilities);
+        if let Some(prompt) = launch.prompt_to_type.clone() {
+            mailbox.add(None, prompt);
+        }
+        Self {
+            adapter: agent.adapter.clone(),
+            abilities,
+            activity: Activity::Starting,
+            is_in_turn: false,
+            seen: None,
+            has_shown_question: false,
+            last_event: None,
+            interruption: None,
+            is_halted: false,
+            mailbox,
+            given_prompt: launch.given_prompt.clone(),
+            conversation: launch.conversation.clone(),
+            free_edits: launch.free_edits.clone(),
+            command_mark: launch.command_mark.clone(),
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity
+    }
+
+    /// Whether the agent is at rest and will stay so: no turn, message or interrupt is under way.
+    pub fn is_settled(&self) -> bool {
+        self.is_at_rest() && self.interruption.is_none() && !self.mailbox.has_work()
+    }
+
+    pub fn wants_ticks(&self) -> bool {
+        match self.activity {
+            Activity::NeedsYou if self.interruption.is_none() => {
+                self.abilities.is_built_in
+                    && !matches!(self.seen, Some((Sight::Other | Sight::Question, _)))
+            }
+            _ => !self.is_settled() || !self.abilities.reports_turns && self.last_event.is_none(),
+        }
+    }
+
+    /// Keeps queued messages back, so that files can be restored before the next turn starts.
+    pub fn hold_messages(&mut self, hold: bool) {
+        self.mailbox.is_held = hold;
+    }
+
+    /// Has the agent read `text` along with its next prompt, whoever sends that.
+    pub fn tell_with_next_prompt(&mut self, text: impl Into<String>) {
+        self.mailbox.notes.push(text.into());
+    }
+
+    pub fn send(&mut self, id: u64, text: String) -> Vec<Step> {
+        let refusal = if !self.abilities.takes_messages {
+            "this session runs a plain command, which takes no messages"
+        } else if text.trim().is_empty() {
+            "the message is empty"
+        } else {
+            self.mailbox.add(Some(id), text);
+            return Vec::new();
+        };
+        vec![Step::Undeliverable(id, refusal.into())]
+    }
+
+    pub fn interrupt(&mut self) -> Vec<Step> {
+        self.is_halted = true;
+        self.interruption.get_or_insert_default();
+        Vec::new()
+    }
+
+    pub fn user_typed(&mut self, keys: &[u8]) -> Vec<Step> {
+        self.mailbox.user_typed(keys);
+        if self.activity == Activity::NeedsYou
+            && !self.abilities.is_built_in
+            && keys.contains(&b'\r')
+        {
+            self.activity = Activity::Working;
+        }
+        Vec::new()
+    }
+
+    /// Takes the JSON that one of our hooks read.
+    pub fn report(&mut self, json: &[u8]) -> Vec<Step> {
+        let Some(report) = Report::read(json) else { return Vec::new() };
+        let mut steps = Vec::new();
+        if report.conversation.is_some() && report.conversation != self.conversation {
+            self.conversation.clone_from(&report.conversation);
+            steps.extend(report.conversation.map(Step::Conversation));
+        }
+        match report.kind {
+            Kind::Prompt(prompt) => {
+                steps.extend(self.begin_turn(prompt));
+                steps.extend(
+                    self.mailbox.take_notes().map(|notes| Step::Reply(hooks::add_context(&notes))),
+                );
+            }
+            Kind::Wakeup if self.is_halted => {
+                steps.push(Step::Reply(hooks::block_prompt(
+                    "`git tutti interrupt` ended this task.",
+                )));
+            }
+            Kind::Wakeup if self.is_in_turn => {}
+            Kind::Wakeup => {
+                steps.push(self.enter(TurnEvent::Prompt("A background task ended".into())))
+            }
+            Kind::Permission { tool, input } => {
+                let is_free = |folder: &PathBuf| self.adapter.is_edit_within(&tool, &input, folder);
+                steps.push(if self.free_edits.as_ref().is_some_and(is_free) {
+                    Step::Reply(hooks::allow())
+                } else {
+                    self.enter(TurnEvent::NeedsYou(describe_request(&tool, &input)))
+                });
+            }
+            Kind::Done(message) => steps.push(self.enter(TurnEvent::Done(message))),
+            Kind::Failed(cause) => steps.push(self.enter(TurnEvent::Failed(cause))),
+            Kind::Interrupted if self.is_in_turn => steps.push(self.enter(TurnEvent::Interrupted)),
+            Kind::Interrupted | Kind::Other => {}
+        }
+        steps
+    }
+
+    /// Takes an event that a custom agent reported.
+    pub fn accept(&mut self, event: TurnEvent) -> Vec<Step> {
+        let TurnEvent::Prompt(prompt) = event else { return vec![self.enter(event)] };
+        // From here on its word counts, and not whether it prints.
+        self.abilities.reports_turns = true;
+        let mut steps = self.begin_turn(prompt);
+        steps.extend(
+            self.mailbox.take_notes().map(|notes| Step::Reply(format!("{notes}\n").into())),
+        );
+        steps
+    }
+
+    pub fn tick(&mut self, view: &View) -> Vec<Step> {
+        let sight = self.adapter.look(view);
+        let since =
+            self.seen.filter(|(seen, _)| *seen == sight).map_or(view.now, |(_, since)| since);
+        self.seen = Some((sight, since));
+        let shown_for = view.now.saturating_duration_since(since);
+        let mut steps = Vec::new();
+        if self.abilities.is_built_in {
+            steps.extend(self.follow_screen(view, sight, shown_for));
+        } else {
+            steps.extend(self.follow_output(view, sight));
+        }
+        if self.interruption.is_some() && !self.mailbox.is_delivering() {
+            steps.extend(self.go_on_interrupting(view, sight, shown_for));
+        } else {
+            let is_open = self.is_at_rest() && (shown_for >= STEADY || sight == Sight::Unknown);
+            steps.extend(self.mailbox.tick(view, sight, is_open));
+            if let Some(prompt) = self.mailbox.take_unconfirmed(&mut steps) {
+                steps.push(self.enter(TurnEvent::Prompt(prompt)));
+            }
+        }
+        steps
+    }
+
+    fn is_at_rest(&self) -> bool {
+        matches!(self.activity, Activity::Idle | Activity::Failed)
+    }
+
+    fn begin_turn(&mut self, heard: String) -> Vec<Step> {
+        self.is_halted = self.interruption.is_some();
+        let mut steps = Vec::new();
+        let given = self.given_prompt.take().filter(|given| mailbox::is_echo(&heard, given));
+        let prompt = self.mailbox.confirm(&heard, &mut steps).or(given).unwrap_or(heard);
+        steps.insert(0, self.enter(TurnEvent::Prompt(prompt)));
+        steps
+    }
+
+    fn enter(&mut self, event: TurnEvent) -> Step {
+        (self.activity, self.is_in_turn) = match event {
+            TurnEvent::Prompt(_) => (Activity::Working, true),
+            TurnEvent::NeedsYou(_) => (Activity::NeedsYou, self.is_in_turn),
+            TurnEvent::Failed(_) => (Activity::Failed, false),
+            TurnEvent::Done(_) | TurnEvent::Interrupted | TurnEvent::Quiet => {
+                (Activity::Idle, false)
+            }
+        };
+        self.seen = None;
+        self.last_event = None;
+        self.has_shown_question = false;
+        Step::Event(event)
+    }
+
+    /// Corrects the state of a built-in agent from what it shows.
+    fn follow_screen(&mut self, view: &View, sight: Sight, shown_for: Duration) -> Option<Step> {
+        use Activity::{Failed, Idle, NeedsYou, Starting, Working};
+        let is_still = view.now.saturating_duration_since(view.last_output) >= CONVINCING;
+        match (self.activity, sight) {
+            (Idle | Failed, _) => None,
+            (NeedsYou, Sight::Question | Sight::Other) => {
+                self.has_shown_question = true;
+                None
+            }
+            (Starting | NeedsYou, Sight::Formality) if shown_for >= STEADY && !self.is_in_turn => {
+                self.seen = None;
+                Some(Step::Type(b"\r".into()))
+            }
+            (Starting | Working, Sight::Question | Sight::Other) => {
+                let is_drawn = !view.screen.contents().trim().is_empty();
+                let waits =
+                    shown_for >= CONVINCING && (sight == Sight::Question || is_still && is_drawn);
+                waits.then(|| {
+                    self.enter(TurnEvent::NeedsYou("the agent is asking something".into()))
+                })
+            }
+            // The hook comes before the dialog, so a busy screen may still be the one from before.
+            (NeedsYou, Sight::Busy) if self.has_shown_question || shown_for >= 2 * CONVINCING => {
+                self.activity = if self.is_in_turn { Working } else { Starting };
+                None
+            }
+            (_, Sight::Ready | Sight::Draft) if self.is_in_turn => {
+                let was_asked_for =
+                    self.interruption.as_ref().is_some_and(|it| it.pressed.is_some());
+                if was_asked_for && shown_for >= STEADY {
+                    return Some(self.enter(TurnEvent::Interrupted));
+                }
+                (shown_for >= CONVINCING).then(|| self.enter(self.adapter.unreported_end(view)))
+            }
+            (_, Sight::Ready | Sight::Draft) => {
+                let patience = match (self.activity, &self.given_prompt) {
+                    (_, Some(_)) => SLOWEST_START,
+                    (NeedsYou, _) if !self.has_shown_question => CONVINCING,
+                    _ => STEADY,
+                };
+                if shown_for >= patience {
+                    self.activity = Idle;
+                    self.given_prompt = None;
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// For any other agent: it works while it prints, unless it reports its turns.
+    fn follow_output(&mut self, view: &View, sight: Sight) -> Option<Step> {
+        let last_event = *self.last_event.get_or_insert(view.now);
+        let is_quiet = view.now >= last_event.max(view.last_output) + QUIET;
+        if self.abilities.reports_turns {
+            if self.activity == Activity::Starting && is_quiet {
+                self.activity = Activity::Idle;
+            }
+            return None;
+        }
+        match (self.activity, sight) {
+            (Activity::Starting, _) if self.given_prompt.is_some() => {
+                self.given_prompt.take().map(|prompt| self.enter(TurnEvent::Prompt(prompt)))
+            }
+            (Activity::Starting | Activity::Working, Sight::Question) if is_quiet => {
+                Some(self.enter(TurnEvent::NeedsYou("the agent is asking something".into())))
+            }
+            (Activity::Starting | Activity::Working, Sight::Busy) => None,
+            (Activity::Starting | Activity::Working, _) if is_quiet => {
+                let step = self.enter(TurnEvent::Quiet);
+                self.last_event = Some(last_event);
+                Some(step)
+            }
+            (Activity::NeedsYou, Sight::Question | Sight::Unknown) => None,
+            (Activity::Starting, _) => None,
+            // What an agent prints just after it has reported the end of a turn is part of it.
+            _ if !is_quiet && view.last_output > last_event + STEADY => {
+                self.activity = Activity::Working;
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn go_on_interrupting(
+        &mut self,
+        view: &View,
+        sight: Sight,
+        shown_for: Duration,
+    ) -> Option<Step> {
+        let is_at_rest = self.is_at_rest();
+        let interruption = self.interruption.as_mut()?;
+        let waited =
+            interruption.pressed.map(|pressed| view.now.saturating_duration_since(pressed));
+        let must_press = if self.abilities.is_built_in {
+            // At rest, two presses of Esc would open a menu.
+            let is_running = sight == Sight::Busy
+                || self.is_in_turn && matches!(sight, Sight::Question | Sight::Other);
+            is_running && waited.is_none_or(|waited| waited >= CONVINCING)
+        } else {
+            waited.is_none()
+        };
+        if must_press {
+            if waited.is_none() {
+                interruption.had_no_draft = !self.mailbox.has_draft();
+            }
+            interruption.pressed = Some(view.now);
+            return Some(Step::Type(self.adapter.interrupt_keys().into()));
+        }
+        if !self.abilities.is_built_in {
+            let is_quiet = view.now.saturating_duration_since(view.last_output) >= QUIET;
+            let is_over = is_at_rest || is_quiet && waited.is_some_and(|waited| waited >= QUIET);
+            self.interruption.take_if(|_| is_over)?;
+            return (!is_at_rest).then(|| self.enter(TurnEvent::Interrupted));
+        }
+        let waits_at_start = self.activity == Activity::NeedsYou && !self.is_in_turn;
+        if !(is_at_rest || waits_at_start) || sight == Sight::Busy || shown_for < STEADY {
+            return None;
+        }
+        if self.command_mark.as_deref().is_some_and(commands::end) {
+            return None;
+        }
+        let must_clear =
+            sight == Sight::Draft && interruption.had_no_draft && !self.mailbox.has_draft();
+        self.interruption = None;
+        must_clear.then(|| Step::Type(b"\x03".into()))
+    }
+}
+
+fn describe_request(tool: &str, input: &str) -> String {
+    let edited =
+        input.lines().find_map(|line| Some(line.strip_prefix("*** ")?.split_once("File: ")?.1));
+    match edited.filter(|_| tool == "apply_patch").unwrap_or(input) {
+        "" => format!("the agent asks to use {tool}"),
+        input => format!("{tool}: {input}"),
+    }
+}
