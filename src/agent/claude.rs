@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::adapter::{Abilities, Adapter, Purpose, Sight};
 use super::environment::{self, AWS, AZURE, Cloud, GOOGLE};
+use super::extensions::Extensions;
 use super::home::{self, Home};
 use super::input_box::{self, InputBox};
 use super::login::Login;
@@ -70,12 +71,13 @@ impl Adapter for Claude {
     fn prepare(&self, context: &Context, purpose: Purpose, launch: &mut Launch) -> Result<()> {
         let own = Own::read(context)?;
         pass_variables(context, &own, launch)?;
-        fill_home(context, &own, launch)?;
+        let extensions = Extensions::of(context)?;
+        fill_home(context, &own, &extensions, launch)?;
         let save = |name: &str, content: &[u8]| -> Result<PathBuf> {
             let path = context.settings.join(name);
             files::replace(&path, content, 0o600).map(|()| path)
         };
-        let servers = json!({"mcpServers": own.mcp_servers(context)}).to_string();
+        let servers = json!({"mcpServers": mcp_servers(context, &own, &extensions)}).to_string();
         let instructions = instructions::gather(context, "CLAUDE.md")?;
         launch.args([
             "--setting-sources",
@@ -151,14 +153,22 @@ impl Own {
         set.or_else(|| std::env::var(name).ok())
             .filter(|value| !["", "0", "false"].contains(&value.as_str()))
     }
+}
 
-    /// Those that the user added, for every project or for this one.
-    fn mcp_servers(&self, context: &Context) -> Map<String, Value> {
-        let root = context.project.root.to_string_lossy();
-        let local = self.state.get("projects").map(|projects| &projects[&*root]["mcpServers"]);
-        let lists = self.state.get("mcpServers").into_iter().chain(local);
-        lists.filter_map(Value::as_object).flat_map(Map::clone).collect()
+/// The repository's approved servers, then the user's own: for every project, and for this one.
+fn mcp_servers(context: &Context, own: &Own, extensions: &Extensions) -> Map<String, Value> {
+    let mut servers = extensions.mcp_servers(context, ".mcp.json", SECRETS);
+    for server in servers.values_mut().filter(|server| server["command"].is_string()) {
+        // Claude Code gives a server its whole environment.
+        let mut env = server["env"].as_object().cloned().unwrap_or_default();
+        env.extend(SECRETS.iter().map(|name| ((*name).to_owned(), "".into())));
+        server["env"] = env.into();
     }
+    let root = context.project.root.to_string_lossy();
+    let local = own.state.get("projects").map(|projects| &projects[&*root]["mcpServers"]);
+    let lists = own.state.get("mcpServers").into_iter().chain(local);
+    servers.extend(lists.filter_map(Value::as_object).flat_map(Map::clone));
+    servers
 }
 
 fn read_object(path: &Path) -> Result<Map<String, Value>> {
@@ -196,7 +206,12 @@ fn pass_variables(context: &Context, own: &Own, launch: &mut Launch) -> Result<(
     files::replace(&path, script.as_bytes(), 0o600)
 }
 
-fn fill_home(context: &Context, own: &Own, launch: &mut Launch) -> Result<()> {
+fn fill_home(
+    context: &Context,
+    own: &Own,
+    extensions: &Extensions,
+    launch: &mut Launch,
+) -> Result<()> {
     let home = Home::of(context)?;
     home.protect(launch, "settings.json", &serde_json::to_vec_pretty(&own.settings)?)?;
     home.protect(launch, "CLAUDE.md", &home::read_own(&own.folder.join("CLAUDE.md"))?)?;
@@ -208,6 +223,7 @@ fn fill_home(context: &Context, own: &Own, launch: &mut Launch) -> Result<()> {
     )?;
     for name in FOLDERS {
         home.mirror(launch, name, &own.folder.join(name))?;
+        extensions.install(&format!(".claude/{name}"), &home, name)?;
     }
     // Settings name the user's hook and status line scripts by their paths in the real home.
     launch.readable.extend(["bin", "hooks", "local", "scripts"].map(|name| own.folder.join(name)));

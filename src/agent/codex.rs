@@ -11,6 +11,7 @@ use toml::{Table, Value};
 
 use super::adapter::{Abilities, Adapter, Purpose, Sight};
 use super::environment::{self, AWS};
+use super::extensions::Extensions;
 use super::home::{self, Home};
 use super::input_box::{self, InputBox};
 use super::login::Login;
@@ -36,6 +37,9 @@ const OVERRULED: &[&str] = &[
     "sqlite_home",
 ];
 
+/// How many folders down Codex looks for skills.
+const SKILL_DEPTH: usize = 6;
+
 pub(super) struct Codex;
 
 impl Adapter for Codex {
@@ -47,10 +51,11 @@ impl Adapter for Codex {
         let own = environment::users_folder(context, "CODEX_HOME", ".codex");
         let home = Home::of(context)?;
         let mut config = read_config(&own.join("config.toml"))?;
-        pass_variables(context, &mut config, launch);
+        let secrets = pass_variables(context, &mut config, launch);
         overrule(context, &own, &mut config)?;
-        home.protect(launch, "config.toml", config.to_string().as_bytes())?;
         fill_home(context, &own, &home, launch)?;
+        load_extensions(context, &home, &secrets, &mut config)?;
+        home.protect(launch, "config.toml", config.to_string().as_bytes())?;
         sign_in(context, &own, &home, launch)?;
         if purpose == Purpose::Answer {
             launch.command.insert(1, "exec".into());
@@ -146,7 +151,8 @@ fn edit(config: &mut Table, key: &str, change: impl FnOnce(&mut Table)) {
     config.insert(key.into(), table.into());
 }
 
-fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) {
+/// Gives the names of the secret ones.
+fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) -> Vec<String> {
     let name = config.get("model_provider").and_then(Value::as_str).unwrap_or("openai");
     let provider = config.get("model_providers").and_then(|all| all.get(name));
     let setting = |key| provider.and_then(|provider| provider.get(key));
@@ -163,6 +169,7 @@ fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) {
     launch.set("CODEX_HOME", context.home);
     let hidden = environment::kept_from_commands(context, &secrets);
     let mut hidden: Vec<Value> = hidden.into_iter().map(Value::from).collect();
+    let secrets = secrets.into_iter().map(String::from).collect();
     edit(config, "shell_environment_policy", |policy| {
         edit(policy, "set", |set| {
             set.extend([(commands::MARK.into(), launch.mark_commands().into())])
@@ -175,6 +182,7 @@ fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) {
             policy.insert("exclude".into(), hidden.into());
         }
     });
+    secrets
 }
 
 fn overrule(context: &Context, own: &Path, config: &mut Table) -> Result<()> {
@@ -226,6 +234,47 @@ fn fill_home(context: &Context, own: &Path, home: &Home, launch: &mut Launch) ->
     let rule = |words| format!("prefix_rule(pattern={}, decision=\"allow\")\n", json!(words));
     let ours: String = commands.filter(|words| !words.is_empty()).map(rule).collect();
     files::replace(&rules.join("git-tutti.rules"), ours.as_bytes(), 0o600)
+}
+
+fn load_extensions(
+    context: &Context,
+    home: &Home,
+    secrets: &[String],
+    config: &mut Table,
+) -> Result<()> {
+    let extensions = Extensions::of(context)?;
+    let secrets: Vec<_> = secrets.iter().map(String::as_str).collect();
+    let approved = extensions.mcp_servers(context, ".codex/config.toml", &secrets);
+    edit(config, "mcp_servers", |servers| {
+        for (name, server) in approved {
+            Value::try_from(server).ok().map(|server| servers.entry(name).or_insert(server));
+        }
+    });
+    // Codex offers the worktree's skills even in an untrusted project.
+    let mut unwanted = Vec::new();
+    for folder in [".agents/skills", ".codex/skills"] {
+        extensions.install(folder, home, "skills")?;
+        find_skills(&context.worktree.join(folder), SKILL_DEPTH, &mut unwanted);
+    }
+    edit(config, "skills", |skills| {
+        let users = skills.get("config").and_then(Value::as_array).into_iter().flatten().cloned();
+        let off = |path: String| Value::from(toml::toml! { path = path enabled = false });
+        let all: Vec<_> = users.chain(unwanted.into_iter().map(off)).collect();
+        skills.insert("config".into(), all.into());
+    });
+    Ok(())
+}
+
+fn find_skills(folder: &Path, depth: usize, found: &mut Vec<String>) {
+    for entry in fs_err::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name() == "SKILL.md" {
+            found.push(entry.path().to_string_lossy().into());
+        } else if depth > 0 {
+            // A link is followed as far as a skill's own file, and no further.
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            find_skills(&entry.path(), if is_link { (depth - 1).min(1) } else { depth - 1 }, found);
+        }
+    }
 }
 
 fn sign_in(context: &Context, own: &Path, home: &Home, launch: &mut Launch) -> Result<()> {

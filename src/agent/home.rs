@@ -22,11 +22,22 @@ impl<'a> Home<'a> {
         Ok(Self { path: context.home, folder: Folder::open(context.home)? })
     }
 
+    pub fn path(&self) -> &Path {
+        self.path
+    }
+
+    /// Adds a file to a folder that [`Self::mirror`] made.
+    pub fn add(&self, path: &[u8], content: &[u8], is_executable: bool) -> Result<()> {
+        write_in(&self.folder, path, content, if is_executable { 0o700 } else { 0o600 })
+            .with_context(|| {
+                format!("cannot write {}", text::path(self.path.join(bytes::as_path(path))))
+            })
+    }
+
     /// Writes a file that the agent may change.
     pub fn write(&self, name: &str, content: &[u8]) -> Result<()> {
         self.clear(name)?;
-        write_in(&self.folder, name.as_bytes(), content, 0o600)
-            .with_context(|| format!("cannot write {}", text::path(self.path.join(name))))
+        self.add(name.as_bytes(), content, false)
     }
 
     /// Writes a file that the agent may only read.

@@ -1,0 +1,156 @@
+//! The repository's own agent files: which are left out, and how the approved ones are loaded.
+
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use serde_json::{Map, Value};
+
+use super::home::Home;
+use super::{Context, front_matter};
+use crate::base::{bytes, text};
+use crate::repo::Project;
+use crate::trust::{self, ApprovedExtensions};
+
+const NEVER_LOADED: &[&str] = &[
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".codex/rules",
+    ".gemini/settings.json",
+    ".gemini/.env",
+    ".gemini/commands",
+    ".aider.conf.yml",
+    ".aider.model.settings.yml",
+];
+
+const LOADED_IF_APPROVED: &[&str] = &[
+    ".claude/skills",
+    ".claude/commands",
+    ".claude/agents",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/skills",
+    ".agents/skills",
+];
+
+/// What says how to reach an MCP server. The rest can approve its tools, or run further commands.
+const SERVER_KEYS: &[&str] = &[
+    "args",
+    "bearer_token_env_var",
+    "command",
+    "cwd",
+    "disabled_tools",
+    "enabled",
+    "enabled_tools",
+    "env",
+    "env_http_headers",
+    "env_vars",
+    "headers",
+    "http_headers",
+    "startup_timeout_sec",
+    "timeout",
+    "tool_timeout_sec",
+    "type",
+    "url",
+];
+
+/// The agent settings in `worktree` that will not load.
+pub fn left_out(project: &Project, worktree: &Path) -> Vec<String> {
+    let present = |names: &[&str]| -> Vec<String> {
+        let is_there = |name: &&&str| worktree.join(name).symlink_metadata().is_ok();
+        names.iter().filter(is_there).map(|name| (*name).to_owned()).collect()
+    };
+    let mut unapproved = present(LOADED_IF_APPROVED);
+    if !unapproved.is_empty() && matches!(trust::extensions::approved(project), Ok(Some(_))) {
+        unapproved.clear();
+    }
+    [present(NEVER_LOADED), unapproved].concat()
+}
+
+/// The skills, commands and MCP servers that the user has approved, if any.
+pub(super) struct Extensions(Option<ApprovedExtensions>);
+
+impl Extensions {
+    pub fn of(context: &Context) -> Result<Self> {
+        trust::extensions::approved(context.project).map(Self)
+    }
+
+    /// Copies the checkout's `folder` into the read-only folder `name` of the private home. Where
+    /// that already has something by the same name, such as a skill of the user's, that stays.
+    pub fn install(&self, folder: &str, home: &Home, name: &str) -> Result<()> {
+        let files = self.0.iter().flat_map(ApprovedExtensions::files);
+        let files = files.filter_map(|(path, content, is_executable)| {
+            Some((
+                path.strip_prefix(folder.as_bytes())?.strip_prefix(b"/")?,
+                content,
+                is_executable,
+            ))
+        });
+        let is_free = |path: &[u8]| {
+            let top = bytes::folders_of(path).next().unwrap_or(path);
+            home.path().join(name).join(bytes::as_path(top)).symlink_metadata().is_err()
+        };
+        let files: Vec<_> =
+            files.filter(|(path, ..)| is_free(path) && !is_manifest(path)).collect();
+        for (path, content, is_executable) in files {
+            let file = bytes::split(path).1.to_ascii_lowercase();
+            let is_definition =
+                if name == "skills" { file == b"skill.md" } else { file.ends_with(b".md") };
+            let content = if is_definition {
+                front_matter::narrowed(content).into()
+            } else {
+                content.to_vec()
+            };
+            home.add(&[name.as_bytes(), b"/", path].concat(), &content, is_executable)?;
+        }
+        Ok(())
+    }
+
+    /// The servers in a JSON or TOML file, less any that asks for one of the agent's `secrets`.
+    pub fn mcp_servers(
+        &self,
+        context: &Context,
+        file: &str,
+        secrets: &[&str],
+    ) -> Map<String, Value> {
+        let mut files = self.0.iter().flat_map(ApprovedExtensions::files);
+        let Some((_, content, _)) = files.find(|(path, ..)| &path[..] == file.as_bytes()) else {
+            return Map::new();
+        };
+        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+        let parsed: Result<Value, String> = if file.ends_with(".toml") {
+            toml::from_slice(content).map_err(|cause| cause.message().to_owned())
+        } else {
+            serde_json::from_slice(content).map_err(|cause| cause.to_string())
+        };
+        let parsed = parsed.unwrap_or_else(|cause| {
+            (context.notify)(&format!("Skipping the MCP servers in {file}: {cause}."));
+            Value::Null
+        });
+        let listed =
+            ["mcpServers", "mcp_servers"].into_iter().filter_map(|key| parsed[key].as_object());
+        let narrow = |(name, server): (&String, &Value)| {
+            let mut server = server.as_object()?.clone();
+            server.retain(|key, _| SERVER_KEYS.contains(&key.as_str()));
+            let server = Value::Object(server);
+            if let Some(secret) =
+                secrets.iter().find(|secret| server.to_string().contains(**secret))
+            {
+                (context.notify)(&format!(
+                    "Skipping the MCP server {}, which asks for {secret}.",
+                    text::visible(name)
+                ));
+                return None;
+            }
+            Some((name.clone(), server))
+        };
+        listed.flatten().filter_map(narrow).collect()
+    }
+}
+
+/// Such files turn a skill into a plugin, with hooks and servers of its own.
+fn is_manifest(path: &[u8]) -> bool {
+    path.split_str("/").any(|name| name.starts_with(b"."))
+        || [&b"/agents/openai.yaml"[..], b"/plugin.json"].iter().any(|end| path.ends_with(end))
+}
