@@ -84,7 +84,9 @@ impl Mounts {
             room -= entries.len();
             self.0.insert(folder.into(), Mount::Empty);
             for (path, kind) in entries {
+                // Bubblewrap gives up at a mount that is broken, such as a lost network drive.
                 if *rules.deciding(&path).1 == Rule::Hidden
+                    || path.symlink_metadata().is_err()
                     || (kind.is_socket() && !secrets::is_database_socket(&path))
                 {
                     continue;

@@ -57,6 +57,12 @@ const AGENT_HOMES: &[&str] = &[
     ".cache/claude-cli-nodejs .env",
 ];
 
+/// Root owns these, so it can read them without any capability.
+const ROOTS_OWN: &[&str] = &[
+    "/etc/shadow /etc/shadow- /etc/gshadow /etc/ssl/private /etc/ssh/ssh_host_ed25519_key",
+    "/etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_rsa_key /var/lib/docker",
+];
+
 const MACOS_LIBRARY: &[&str] = &[
     "Keychains",
     "Cookies",
@@ -129,9 +135,14 @@ pub fn credentials(user: &UserFolders) -> Vec<PathBuf> {
     if cfg!(target_os = "macos") {
         paths.extend(MACOS_LIBRARY.iter().map(|name| user.home.join("Library").join(name)));
     }
+    if rustix::process::geteuid().is_root() {
+        paths.extend(names(ROOTS_OWN).map(PathBuf::from));
+    }
     for value in names(MOVED_BY).filter_map(env::var_os) {
         // Lists, `unix://PATH`, `unix:path=PATH,...` and tmux's `PATH,PID,N`.
+        let is_host = |part: &[u8]| part.starts_with(b"//") && !part.starts_with(b"///");
         let parts = value.as_encoded_bytes().split(|byte| b":,=".contains(byte));
+        let parts = parts.filter(|part| !is_host(part));
         paths.extend(parts.map(bytes::as_path).filter(|path| path.is_absolute()).map(Into::into));
     }
     let inside = INSIDE_MOVED.iter().filter_map(|(folder, name)| Some(path_in(folder)?.join(name)));

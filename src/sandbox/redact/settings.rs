@@ -1,20 +1,8 @@
-//! Config files that tools need, shown without the credentials in them.
+//! Takes the credentials out of a file of settings.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::rules::{Rule, Rules};
-use super::{Site, fingerprint, secrets};
-use crate::base::{bytes, files};
-
-/// In the home folder.
-const PACKAGE_CONFIGS: &[&str] = &[
-    ".npmrc .config/pnpm/rc .config/pnpm/config.yaml .yarnrc .yarnrc.yml .bunfig.toml",
-    ".pip/pip.conf .config/pip/pip.conf .config/uv/uv.toml .condarc .config/go/env .gemrc",
-    ".cargo/config .cargo/config.toml .gradle/gradle.properties",
-];
+use crate::sandbox::secrets;
 
 /// Parts of a setting's name that mark its value as a credential.
 const SECRET_NAMES: &[&str] = &[
@@ -25,77 +13,8 @@ const SECRET_NAMES: &[&str] = &[
 /// Git's settings that need what is hidden. Commits are signed outside.
 const UNUSABLE: &[&str] = &["helper", "gpgsign", "forcesignannotated"];
 
-/// Git's own limit on nested includes.
-const MAX_INCLUDE_DEPTH: usize = 10;
-
-pub fn apply(rules: &mut Rules, site: &Site) -> Result<()> {
-    let (user, common_dir) = (&site.project.user, &site.project.common_dir);
-    let mut paths = vec![user.home.join(".gitconfig"), "/etc/gitconfig".into()];
-    paths.extend(secrets::in_home(user, ".config/git/config"));
-    paths.extend(
-        ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(secrets::path_in),
-    );
-    paths.extend([common_dir.join("config"), common_dir.join("config.worktree")]);
-    submodule_configs(&common_dir.join("modules"), &mut paths);
-    paths.extend(secrets::names(PACKAGE_CONFIGS).flat_map(|name| secrets::in_home(user, name)));
-    let moved = ["NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE"];
-    paths.extend(moved.into_iter().filter_map(secrets::path_in));
-    paths.extend(secrets::path_in("CARGO_HOME").map(|home| home.join("config.toml")));
-    paths.push("/etc/pip.conf".into());
-    paths.iter().try_for_each(|path| redact_file(rules, site, path, 0))
-}
-
-fn submodule_configs(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let path = entry.path();
-        if path.join("HEAD").is_file() {
-            found.push(path.join("config"));
-            submodule_configs(&path.join("modules"), found);
-        } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            submodule_configs(&path, found);
-        }
-    }
-}
-
-fn redact_file(rules: &mut Rules, site: &Site, path: &Path, depth: usize) -> Result<()> {
-    let real = rules.real(path);
-    let is_visible = matches!(rules.deciding(&real).1, Rule::Read | Rule::Cache);
-    let text = (is_visible && real.is_file()).then(|| std::fs::read(&real).ok()).flatten();
-    let Some(text) = text.filter(|_| depth <= MAX_INCLUDE_DEPTH) else { return Ok(()) };
-    let redacted = without_credentials(&text);
-    if redacted != text {
-        let folder = site.private.join("redacted");
-        let copy = folder.join(fingerprint([&redacted]));
-        if !copy.exists() {
-            files::create_private_folder(&folder)?;
-            files::replace(&copy, &redacted, 0o600)?;
-        }
-        rules.set(path, Rule::Redacted(copy.into()));
-    }
-    for included in includes(&text) {
-        let included = path.with_file_name("").join(site.project.user.expand(included));
-        redact_file(rules, site, &included, depth + 1)?;
-    }
-    Ok(())
-}
-
-/// The files that a git config includes, under any condition.
-fn includes(text: &[u8]) -> Vec<PathBuf> {
-    if !text.to_ascii_lowercase().contains_str("[include") {
-        return Vec::new();
-    }
-    let meta = gix::config::file::Metadata::api();
-    let Ok(file) = gix::config::File::from_bytes_no_includes(text, meta, Default::default()) else {
-        return Vec::new();
-    };
-    let sections =
-        ["include", "includeIf"].into_iter().filter_map(|name| file.sections_by_name(name));
-    let values = sections.flatten().flat_map(|section| section.values("path"));
-    values.map(|path| bytes::as_path(&path).to_owned()).collect()
-}
-
 /// Works line by line, which serves git's format, INI, TOML, YAML and Java's properties alike.
-fn without_credentials(text: &[u8]) -> Vec<u8> {
+pub fn without_credentials(text: &[u8]) -> Vec<u8> {
     let mut kept = Vec::with_capacity(text.len());
     let mut lines = text.lines_with_terminator();
     while let Some(first) = lines.next() {
@@ -149,7 +68,7 @@ fn is_variable(value: &[u8]) -> bool {
 }
 
 /// Takes `user:password@` out of every URL, and a lone `token@` out of those of the web.
-fn without_logins(line: &[u8]) -> Vec<u8> {
+pub fn without_logins(line: &[u8]) -> Vec<u8> {
     let mut kept = Vec::with_capacity(line.len());
     let mut rest = line;
     while let Some((before, after)) = rest.split_once_str("://") {
@@ -194,11 +113,5 @@ mod tests {
         let gone = "//example.com/:_password=$ecret\n\"//example.com/:_authToken\" \"SECRET\"\n\
             \x20 npmAuthToken: SECRET\nmine = { index = \"x\", token = \"SECRET\" }\n";
         assert_eq!(redacted(&format!("{gone}{kept}")), kept);
-    }
-
-    #[test]
-    fn includes_are_found_under_any_condition() {
-        let config = b"[include]\npath = a\n[includeIf \"gitdir:~/w/\"]\npath = \"~/b c\"\n";
-        assert_eq!(includes(config), [Path::new("a"), Path::new("~/b c")]);
     }
 }
