@@ -3,6 +3,8 @@
 //! Hooks say most of what happens. The screen fills the gaps: Claude Code reports no interrupt,
 //! Codex no API error, and neither says when a dialog has been answered.
 
+mod follow;
+mod interruption;
 mod mailbox;
 #[cfg(test)]
 mod tests;
@@ -13,7 +15,8 @@ use std::time::{Duration, Instant};
 
 use super::adapter::{Abilities, Adapter, Sight};
 use super::hooks::{self, Kind, Report};
-use super::{Activity, Agent, Launch, Step, TurnEvent, View, commands};
+use super::{Activity, Agent, Launch, Step, TurnEvent, View};
+use interruption::Interruption;
 use mailbox::Mailbox;
 
 /// How long an agent that reports nothing must be silent for its turn to count as over.
@@ -22,8 +25,6 @@ const QUIET: Duration = Duration::from_secs(2);
 const CONVINCING: Duration = Duration::from_millis(1500);
 /// How long a screen must stay the same for it not to be half drawn.
 const STEADY: Duration = Duration::from_millis(300);
-/// How long an agent may show an empty input before it takes up its first prompt.
-const SLOWEST_START: Duration = Duration::from_secs(30);
 
 pub struct Driver {
     adapter: Arc<dyn Adapter>,
@@ -45,13 +46,6 @@ pub struct Driver {
     conversation: Option<String>,
     free_edits: Option<PathBuf>,
     command_mark: Option<String>,
-}
-
-#[derive(Default)]
-struct Interruption {
-    pressed: Option<Instant>,
-    /// Whether the input was empty. An agent may put the interrupted prompt back there.
-    had_no_draft: bool,
 }
 
 impl Driver {
@@ -239,135 +233,6 @@ impl Driver {
         self.last_event = None;
         self.has_shown_question = false;
         Step::Event(event)
-    }
-
-    /// Corrects the state of a built-in agent from what it shows.
-    fn follow_screen(&mut self, view: &View, sight: Sight, shown_for: Duration) -> Option<Step> {
-        use Activity::{Failed, Idle, NeedsYou, Starting, Working};
-        let is_still = view.now.saturating_duration_since(view.last_output) >= CONVINCING;
-        match (self.activity, sight) {
-            (Idle | Failed, _) => None,
-            (NeedsYou, Sight::Question | Sight::Other) => {
-                self.has_shown_question = true;
-                None
-            }
-            (Starting | NeedsYou, Sight::Formality) if shown_for >= STEADY && !self.is_in_turn => {
-                self.seen = None;
-                Some(Step::Type(b"\r".into()))
-            }
-            (Starting | Working, Sight::Question | Sight::Other) => {
-                let is_drawn = !view.screen.contents().trim().is_empty();
-                let waits =
-                    shown_for >= CONVINCING && (sight == Sight::Question || is_still && is_drawn);
-                waits.then(|| {
-                    self.enter(TurnEvent::NeedsYou("the agent is asking something".into()))
-                })
-            }
-            // The hook comes before the dialog, so a busy screen may still be the one from before.
-            (NeedsYou, Sight::Busy) if self.has_shown_question || shown_for >= 2 * CONVINCING => {
-                self.activity = if self.is_in_turn { Working } else { Starting };
-                None
-            }
-            (_, Sight::Ready | Sight::Draft) if self.is_in_turn => {
-                let was_asked_for =
-                    self.interruption.as_ref().is_some_and(|it| it.pressed.is_some());
-                if was_asked_for && shown_for >= STEADY {
-                    return Some(self.enter(TurnEvent::Interrupted));
-                }
-                (shown_for >= CONVINCING).then(|| self.enter(self.adapter.unreported_end(view)))
-            }
-            (_, Sight::Ready | Sight::Draft) => {
-                let patience = match (self.activity, &self.given_prompt) {
-                    (_, Some(_)) => SLOWEST_START,
-                    (NeedsYou, _) if !self.has_shown_question => CONVINCING,
-                    _ => STEADY,
-                };
-                if shown_for >= patience {
-                    self.activity = Idle;
-                    self.given_prompt = None;
-                }
-                None
-            }
-            _ => None,
-        }
-    }
-
-    /// For any other agent: it works while it prints, unless it reports its turns.
-    fn follow_output(&mut self, view: &View, sight: Sight) -> Option<Step> {
-        let last_event = *self.last_event.get_or_insert(view.now);
-        let is_quiet = view.now >= last_event.max(view.last_output) + QUIET;
-        if self.abilities.reports_turns {
-            if self.activity == Activity::Starting && is_quiet {
-                self.activity = Activity::Idle;
-            }
-            return None;
-        }
-        match (self.activity, sight) {
-            (Activity::Starting, _) if self.given_prompt.is_some() => {
-                self.given_prompt.take().map(|prompt| self.enter(TurnEvent::Prompt(prompt)))
-            }
-            (Activity::Starting | Activity::Working, Sight::Question) if is_quiet => {
-                Some(self.enter(TurnEvent::NeedsYou("the agent is asking something".into())))
-            }
-            (Activity::Starting | Activity::Working, Sight::Busy) => None,
-            (Activity::Starting | Activity::Working, _) if is_quiet => {
-                let step = self.enter(TurnEvent::Quiet);
-                self.last_event = Some(last_event);
-                Some(step)
-            }
-            (Activity::NeedsYou, Sight::Question | Sight::Unknown) => None,
-            (Activity::Starting, _) => None,
-            // What an agent prints just after it has reported the end of a turn is part of it.
-            _ if !is_quiet && view.last_output > last_event + STEADY => {
-                self.activity = Activity::Working;
-                None
-            }
-            _ => None,
-        }
-    }
-
-    fn go_on_interrupting(
-        &mut self,
-        view: &View,
-        sight: Sight,
-        shown_for: Duration,
-    ) -> Option<Step> {
-        let is_at_rest = self.is_at_rest();
-        let interruption = self.interruption.as_mut()?;
-        let waited =
-            interruption.pressed.map(|pressed| view.now.saturating_duration_since(pressed));
-        let must_press = if self.abilities.is_built_in {
-            // At rest, two presses of Esc would open a menu.
-            let is_running = sight == Sight::Busy
-                || self.is_in_turn && matches!(sight, Sight::Question | Sight::Other);
-            is_running && waited.is_none_or(|waited| waited >= CONVINCING)
-        } else {
-            waited.is_none()
-        };
-        if must_press {
-            if waited.is_none() {
-                interruption.had_no_draft = !self.mailbox.has_draft();
-            }
-            interruption.pressed = Some(view.now);
-            return Some(Step::Type(self.adapter.interrupt_keys().into()));
-        }
-        if !self.abilities.is_built_in {
-            let is_quiet = view.now.saturating_duration_since(view.last_output) >= QUIET;
-            let is_over = is_at_rest || is_quiet && waited.is_some_and(|waited| waited >= QUIET);
-            self.interruption.take_if(|_| is_over)?;
-            return (!is_at_rest).then(|| self.enter(TurnEvent::Interrupted));
-        }
-        let waits_at_start = self.activity == Activity::NeedsYou && !self.is_in_turn;
-        if !(is_at_rest || waits_at_start) || sight == Sight::Busy || shown_for < STEADY {
-            return None;
-        }
-        if self.command_mark.as_deref().is_some_and(commands::end) {
-            return None;
-        }
-        let must_clear =
-            sight == Sight::Draft && interruption.had_no_draft && !self.mailbox.has_draft();
-        self.interruption = None;
-        must_clear.then(|| Step::Type(b"\x03".into()))
     }
 }
 

@@ -1,6 +1,5 @@
 //! What passes between a [`super::Driver`] and the supervisor that feeds it.
 
-use std::process::Command;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -41,8 +40,6 @@ pub enum Step {
     Undeliverable(u64, String),
     /// Resume this conversation next time.
     Conversation(String),
-    /// Run this in the session's sandbox, in the background.
-    Run(Command),
     /// The command that reported the event prints this.
     Reply(Vec<u8>),
 }
