@@ -1,23 +1,17 @@
 //! Git's conversions on the way in: line endings, `ident`, encodings, and filters such as LFS.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 use std::process::Command;
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
-use gix::attrs::Search;
-use gix::attrs::search::{Attributes, MetadataCollection, Outcome};
 use gix::filter::plumbing::pipeline::convert::ToGitOutcome;
 use gix::filter::plumbing::pipeline::{CrlfRoundTripCheck, Options};
 use gix::filter::plumbing::{Driver, Pipeline, eol};
-use gix::glob::pattern::Case;
-use gix::glob::search::pattern::List;
-use gix::objs::tree::EntryKind;
 
-use crate::base::bytes::{self, Bytes};
-use crate::base::{files, text};
+use super::Attributes;
+use crate::base::{bytes, files, text};
 use crate::repo::{GitConfig, Project};
 use crate::store::Objects;
 
@@ -30,8 +24,7 @@ pub struct Filters<'a> {
     objects: &'a Objects,
     config: &'a GitConfig,
     confine: Confine<'a>,
-    attributes: Search,
-    names: MetadataCollection,
+    attributes: Attributes,
     pipeline: Pipeline,
     scripts: Vec<tempfile::TempDir>,
 }
@@ -46,37 +39,7 @@ impl<'a> Filters<'a> {
         confine: Confine<'a>,
     ) -> Result<Self> {
         let config = project.git_config()?;
-        let (mut names, mut buffer) = (MetadataCollection::default(), Vec::new());
-        let mut attributes = Search::new_globals(
-            [project.git_user_file("core.attributesfile", "attributes")?],
-            &mut buffer,
-            &mut names,
-        )?;
-        let folders: BTreeSet<&[u8]> =
-            paths.flat_map(bytes::folders_of).chain([b"".as_slice()]).collect();
-        for folder in folders {
-            let path = Bytes::from(folder).join(b".gitattributes");
-            if let Some(file) = objects
-                .entry(tree, &path)?
-                .filter(|file| matches!(file.kind, EntryKind::Blob | EntryKind::BlobExecutable))
-            {
-                let list = List::from_bytes(
-                    &objects.read(file.id)?,
-                    path.path().into(),
-                    Some("".as_ref()),
-                    Attributes,
-                )?;
-                attributes.add_pattern_list(list, &mut names, folder.is_empty());
-            }
-        }
-        if let Some(list) = Attributes::from_file(
-            project.common_dir.join("info/attributes"),
-            None,
-            true,
-            &mut buffer,
-        )? {
-            attributes.add_pattern_list(list, &mut names, true);
-        }
+        let attributes = Attributes::new(project, objects, tree, paths)?;
         let auto_crlf = match config.get("core.autocrlf") {
             Some(b"input") => eol::AutoCrlf::Input,
             _ if config.is_on("core.autocrlf") => eol::AutoCrlf::Enabled,
@@ -88,7 +51,7 @@ impl<'a> Filters<'a> {
             ..Options::default()
         };
         let pipeline = Pipeline::new(Default::default(), objects.hash, options);
-        Ok(Self { objects, config, confine, attributes, names, pipeline, scripts: Vec::new() })
+        Ok(Self { objects, config, confine, attributes, pipeline, scripts: Vec::new() })
     }
 
     /// What git would store for the file `raw` at `path`, if that can differ from its bytes.
@@ -99,14 +62,7 @@ impl<'a> Filters<'a> {
         raw: ObjectId,
         tracked: &dyn Fn() -> Result<Option<ObjectId>>,
     ) -> Result<Option<Vec<u8>>> {
-        let mut found = Outcome::default();
-        found.initialize_with_selection(&self.names, CONVERTING);
-        self.attributes.pattern_matching_relative_path(
-            path.as_bstr(),
-            Case::Sensitive,
-            Some(false),
-            &mut found,
-        );
+        let found = self.attributes.select(path, &CONVERTING);
         let converts_by_default =
             self.pipeline.options_mut().eol_config.auto_crlf != eol::AutoCrlf::Disabled;
         if !converts_by_default
@@ -126,15 +82,7 @@ impl<'a> Filters<'a> {
         let outcome = self.pipeline.convert_to_git(
             content.as_slice(),
             bytes::as_path(path),
-            &mut |path, outcome| {
-                outcome.initialize(&self.names);
-                self.attributes.pattern_matching_relative_path(
-                    path,
-                    Case::Sensitive,
-                    Some(false),
-                    outcome,
-                );
-            },
+            &mut |path, outcome| self.attributes.fill(path, outcome),
             &mut |buffer| Ok(tracked.as_ref().map(|tracked| buffer.clone_from(tracked))),
         )?;
         match outcome {

@@ -2,6 +2,7 @@
 
 mod apply;
 mod as_git;
+mod attributes;
 mod cache;
 mod compare;
 mod filters;
@@ -22,6 +23,8 @@ use anyhow::Result;
 use gix::ObjectId;
 
 pub use as_git::{AsGit, GitTree};
+pub use attributes::Attributes;
+pub use compare::differences;
 pub use filters::Confine;
 pub use history::{Checkpoint, Details, History, Kind, Taken};
 pub use leftovers::Leftovers;

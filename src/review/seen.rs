@@ -1,0 +1,103 @@
+//! Which version of each file the reviewer has looked at.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Diff, FileChange, Version};
+use crate::base::bytes::Bytes;
+use crate::base::files;
+
+/// Losing these only shows something again, so they are kept in a plain file and not synced.
+pub struct Seen {
+    file: PathBuf,
+    marks: BTreeMap<Bytes, Mark>,
+}
+
+/// A file's change against the base, as it was when it was seen.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Mark {
+    base: Option<Version>,
+    seen: Option<Version>,
+}
+
+impl Mark {
+    fn of(file: &FileChange) -> Self {
+        Self { base: file.old, seen: file.new }
+    }
+}
+
+/// Every `FileChange` given to these methods is one against the session's base.
+impl Seen {
+    pub fn load(folder: &Path) -> Self {
+        let file = folder.join("seen.json");
+        let marks: Option<Vec<(Bytes, Mark)>> = files::read_json(&file).unwrap_or_default();
+        Self { file, marks: marks.into_iter().flatten().collect() }
+    }
+
+    pub fn is_seen(&self, file: &FileChange) -> bool {
+        self.marks.get(&file.path) == Some(&Mark::of(file))
+    }
+
+    pub fn mark(&mut self, file: &FileChange) {
+        if file.old == file.new && file.renamed.is_none() {
+            self.unmark(file);
+        } else {
+            self.marks.insert(file.path.clone(), Mark::of(file));
+        }
+    }
+
+    pub fn unmark(&mut self, file: &FileChange) {
+        self.marks.remove(&file.path);
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let marks: Vec<_> = self.marks.iter().collect();
+        files::replace(&self.file, &serde_json::to_vec(&marks)?, 0o600)
+    }
+
+    /// Leaves in a diff against the base only what is new since each file was seen. Gives, in the
+    /// same order, the remaining files' changes against the base, for [`Self::mark`].
+    pub fn leave_unseen(&self, diff: &mut Diff) -> Result<Vec<FileChange>> {
+        let mut whole: BTreeMap<_, _> =
+            diff.files.iter().map(|file| (file.path.clone(), file.clone())).collect();
+        // A change that was seen and then taken back is news too.
+        for (path, mark) in &self.marks {
+            if !whole.contains_key(path) {
+                let now = diff.find(path)?.filter(|file| file.path == *path);
+                let (old, new) = now.map_or((None, None), |file| (file.old, file.new));
+                if old == mark.base || new.is_none() {
+                    whole.insert(
+                        path.clone(),
+                        FileChange { path: path.clone(), renamed: None, old, new },
+                    );
+                }
+            }
+        }
+        let (mut unseen, mut against_base) = (Vec::new(), Vec::new());
+        for file in whole.into_values() {
+            let news = self.news(diff, &file)?;
+            if news.old != news.new || news.renamed.is_some() {
+                unseen.push(news);
+                against_base.push(file);
+            }
+        }
+        diff.files = unseen;
+        Ok(against_base)
+    }
+
+    /// Where the base's version has moved on, the whole change is shown again, and none of the base's.
+    fn news(&self, diff: &Diff, file: &FileChange) -> Result<FileChange> {
+        let is_current = |mark: &&Mark| mark.base == file.old || file.old.or(file.new).is_none();
+        let Some(mark) = self.marks.get(&file.path).filter(is_current) else {
+            return Ok(file.clone());
+        };
+        let blob = mark.seen.filter(|seen| !seen.is_submodule());
+        if !blob.map_or(Ok(true), |blob| diff.store.objects.has(blob.id))? {
+            return Ok(file.clone());
+        }
+        Ok(FileChange { renamed: None, old: mark.seen, ..file.clone() })
+    }
+}
