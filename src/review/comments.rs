@@ -126,10 +126,6 @@ impl Comments {
         })
     }
 
-    pub fn delete_all(&self) -> Result<()> {
-        self.journal().writer()?.delete()
-    }
-
     pub fn count_unsent(&self) -> Result<usize> {
         Ok(saved(&self.journal())?.comments.iter().filter(|comment| !comment.sent).count())
     }

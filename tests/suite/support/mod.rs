@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod agents;
+pub mod github;
 pub mod model_server;
 mod network;
 mod tmux;
