@@ -26,6 +26,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    project::complete_if_asked();
     run(Arguments::parse().command).unwrap_or_else(|error| console::report(&error))
 }
 

@@ -9,7 +9,7 @@ pub mod variables;
 
 pub use agent_definition::AgentDefinition;
 pub use project::{DevServer, ProjectConfig, RunIn};
-pub use source::{Invalid, SIZE_LIMIT, meaning};
+pub use source::{Invalid, SIZE_LIMIT, meaning, yaml};
 pub use user::{Access, UserConfig};
 pub use validate::{Ignored, Parsed};
 

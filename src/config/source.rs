@@ -92,3 +92,10 @@ impl Source {
 pub fn meaning(bytes: &[u8]) -> Option<serde_json::Value> {
     toml::from_str(&Source::new("", bytes).ok()?.text).ok()
 }
+
+/// Another tool's YAML file. The parser limits nesting and what aliases may expand to.
+pub fn yaml(file: &str, bytes: &[u8]) -> Result<serde_json::Value, Invalid> {
+    let source = Source::new(file, bytes)?;
+    serde_saphyr::from_str(&source.text)
+        .map_err(|error| source.invalid(None, error.to_string().lines().next().unwrap_or_default()))
+}

@@ -1,5 +1,7 @@
 //! Commands about the project as a whole: consent, hooks and config.
 
+mod install;
+mod manual;
 mod review;
 mod trust;
 
@@ -7,18 +9,31 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use manual::complete_if_asked;
 #[allow(unused_imports)]
 pub use trust::consent_for_use;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Trust(trust::Arguments),
+    Install(install::Install),
+    Uninstall(install::Uninstall),
+    Man(manual::Man),
+    Completions(manual::Completions),
+    /// What the git hooks run
+    #[command(hide = true)]
+    Hook,
 }
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Trust(arguments) => arguments.run()?,
+            Self::Install(arguments) => arguments.run()?,
+            Self::Uninstall(arguments) => arguments.run()?,
+            Self::Man(arguments) => arguments.run()?,
+            Self::Completions(arguments) => arguments.run()?,
+            Self::Hook => install::hook(),
         }
         Ok(ExitCode::SUCCESS)
     }

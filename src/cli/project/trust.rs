@@ -4,7 +4,7 @@ use anstyle::Style;
 use anyhow::Result;
 use serde_json::json;
 
-use super::review;
+use super::{install, review};
 use crate::base::{Exit, Problem, text};
 use crate::cli::console::{self, DIM, GOOD};
 use crate::refuse;
@@ -78,7 +78,11 @@ pub fn consent_for_use(project: &Project) -> Result<Consent> {
         console::notice(&format!("{problem}; going on without the file"));
     }
     if consent.is_due() && console::can_ask() {
-        return review::decide(project, consent, "Approve and run");
+        let consent = review::decide(project, consent, "Approve and run")?;
+        if !consent.is_due() {
+            install::add_missing_hooks(project);
+        }
+        return Ok(consent);
     }
     Ok(consent)
 }
@@ -165,7 +169,9 @@ fn approve(project: &Project, consent: Consent, digest: Option<String>) -> Resul
         None => return Err(needs_digest(&consent).into()),
     };
     consent.require()?;
-    console::print(format!("{GOOD}Approved{GOOD:#} {title}"))
+    console::print(format!("{GOOD}Approved{GOOD:#} {title}"))?;
+    install::add_missing_hooks(project);
+    Ok(())
 }
 
 fn needs_digest(consent: &Consent) -> Problem {

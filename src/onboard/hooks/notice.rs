@@ -1,0 +1,47 @@
+//! What the hooks do.
+
+use anyhow::Result;
+
+use crate::repo::{Place, Project};
+use crate::trust::{self, State, Subject};
+
+/// Ends each consent whose files have changed in the main checkout, and gives a notice for it.
+pub fn notices() -> Result<Vec<String>> {
+    if std::env::var_os("TUTTI_SESSION").is_some() {
+        return Ok(Vec::new());
+    }
+    let Place { project, session: None, .. } = Place::here()? else { return Ok(Vec::new()) };
+    if old_files_are_passing_through(&project)? {
+        return Ok(Vec::new());
+    }
+    let mut notices = Vec::new();
+    for subject in Subject::ALL {
+        let Some(consent) = trust::notice_change(&project, subject)? else { continue };
+        let (title, command) = (consent.title(), subject.command());
+        notices.push(match (consent.state(), subject) {
+            (State::Absent, _) => format!("{title} is gone, so your approval of it is revoked"),
+            (_, Subject::Config) => format!("{title} or a file that it covers has changed, so your approval is revoked; review it with `{command}`"),
+            (_, Subject::Extensions) => format!("{title} has changed, so your approval is revoked; review it with `{command}`"),
+        });
+    }
+    Ok(notices)
+}
+
+fn old_files_are_passing_through(project: &Project) -> Result<bool> {
+    let dot_git = project.root.join(".git");
+    let git_dir =
+        if dot_git.is_dir() { dot_git } else { gix::discover::path::from_gitdir_file(&dot_git)? };
+    let has_any = |names: &[&str]| names.iter().any(|name| git_dir.join(name).exists());
+    // Until an automatic stash is applied, the user's own edits are missing too.
+    if has_any(&[
+        "BISECT_START",
+        "MERGE_AUTOSTASH",
+        "rebase-merge/autostash",
+        "rebase-apply/autostash",
+    ]) {
+        return Ok(true);
+    }
+    // A rebase is back on its branch by the time of its last hook.
+    Ok(has_any(&["rebase-merge", "rebase-apply"])
+        && !project.git(["symbolic-ref", "--quiet", "HEAD"]).succeeds()?)
+}
