@@ -12,5 +12,6 @@ pub mod onboard;
 pub mod repo;
 pub mod review;
 pub mod sandbox;
+pub mod session;
 pub mod store;
 pub mod trust;

@@ -64,6 +64,24 @@ impl Folder {
         Ok(rustix::fs::statat(self, one_name(name)?, AtFlags::SYMLINK_NOFOLLOW)?.into())
     }
 
+    /// The status of a relative path.
+    pub fn status_at(&self, path: &[u8]) -> io::Result<Status> {
+        let (folder, name) = super::bytes::split(path);
+        self.descend(folder)?.status(name)
+    }
+
+    /// Opens a regular file that has no other name for writing at its end, and creates it if need be.
+    pub fn append_to(&self, name: &[u8]) -> io::Result<File> {
+        let flags =
+            OFlags::WRONLY | OFlags::CREATE | OFlags::APPEND | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+        let file =
+            rustix::fs::openat(self, one_name(name)?, flags | OFlags::CLOEXEC, as_mode(0o666))?;
+        match Status::of(&file)? {
+            Status { kind: FileType::RegularFile, links: 1, .. } => Ok(file.into()),
+            _ => Err(io::Error::other(format!("{} is not a plain file", text::visible(name)))),
+        }
+    }
+
     /// Opens a regular file for reading. Anything else counts as absent.
     pub fn open_file(&self, name: &[u8]) -> io::Result<(File, Status)> {
         let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;

@@ -4,6 +4,8 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use bstr::ByteSlice;
+
 /// One line in which every byte can be seen: for names, and for anything a user approves.
 pub fn visible(text: impl AsRef<[u8]>) -> String {
     escape(text.as_ref(), |c| drives_terminal(c) || is_invisible(c))
@@ -61,6 +63,44 @@ pub fn some_of<T: AsRef<[u8]>>(names: impl IntoIterator<Item = T>) -> String {
 pub fn shell_words<T: AsRef<[u8]>>(words: impl IntoIterator<Item = T>) -> anyhow::Result<Vec<u8>> {
     let words: Vec<T> = words.into_iter().collect();
     Ok(shlex::bytes::try_join(words.iter().map(AsRef::as_ref))?)
+}
+
+/// A line for `sh` that runs `command` in its folder, with only the variables set on it.
+pub fn shell_line(command: &std::process::Command) -> anyhow::Result<Vec<u8>> {
+    let variables = command
+        .get_envs()
+        .filter_map(|(name, value)| Some([name.as_bytes(), b"=", value?.as_bytes()].concat()));
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let words = shell_words(variables.chain(words.map(|word| word.as_bytes().to_vec())))?;
+    let folder =
+        shell_words([command.get_current_dir().unwrap_or("/".as_ref()).as_os_str().as_bytes()])?;
+    Ok([b"cd ", folder.as_slice(), b" && exec env -i ", &words].concat())
+}
+
+/// A program's output without its colours and cursor movements, and with a line for each rewrite.
+pub fn plain_output(output: &[u8]) -> String {
+    let plain = anstream::adapter::strip_bytes(output).into_vec();
+    harmless(plain.replace("\r\n", "\n").replace("\r", "\n"))
+}
+
+/// [`plain_output`] for output that comes in pieces, which may end anywhere.
+#[derive(Default)]
+pub struct PlainLines(Vec<u8>);
+
+impl PlainLines {
+    const LONGEST: usize = 1 << 16;
+
+    /// The lines that `piece` completes.
+    pub fn push(&mut self, piece: &[u8]) -> String {
+        self.0.extend(piece);
+        let whole = self.0.rfind_byte(b'\n').map_or(0, |end| end + 1);
+        let whole = if self.0.len() - whole > Self::LONGEST { self.0.len() } else { whole };
+        plain_output(self.0.drain(..whole).as_slice())
+    }
+
+    pub fn finish(mut self) -> String {
+        if self.0.is_empty() { String::new() } else { self.push(b"\n") }
+    }
 }
 
 fn escape(text: &[u8], must_escape: impl Fn(char) -> bool) -> String {

@@ -1,5 +1,7 @@
 //! A session's checkpoints, numbered from 1.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use jiff::Timestamp;
@@ -10,6 +12,7 @@ use super::snapshot::Undo;
 use super::{Skipped, Snapshot, Subject};
 use crate::base::bytes::Bytes;
 use crate::base::object_id::Id;
+use crate::base::text;
 use crate::refuse;
 use crate::repo::plain_refs;
 use crate::store::{Batch, Entry, Journal, JournalWriter, Store};
@@ -57,6 +60,23 @@ pub struct Taken {
     pub newly_skipped: Vec<(Bytes, Skipped)>,
 }
 
+impl Taken {
+    /// Names what is newly skipped, in a sentence for each reason.
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        let reasons: BTreeSet<_> = self.newly_skipped.iter().map(|(_, why)| why.reason()).collect();
+        reasons.into_iter().map(|reason| {
+            let paths = self.newly_skipped.iter().filter(|(_, why)| why.reason() == reason);
+            format!("checkpoints skip {}: {reason}", text::some_of(paths.map(|(path, _)| path)))
+        })
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
 pub struct History<'a> {
     store: &'a Store,
     id: String,
@@ -95,12 +115,6 @@ impl<'a> History<'a> {
 
     pub fn snapshot(&self, checkpoint: &Checkpoint) -> Result<Snapshot> {
         Snapshot::read(checkpoint.tree, &self.store.objects)
-    }
-
-    /// Forgets every checkpoint. [`Store::drop_unreachable`] then frees the space.
-    pub fn delete(&self) -> Result<()> {
-        self.checkpoints().writer()?.delete()?;
-        self.checkouts().writer()?.delete()
     }
 
     /// The raw files that checking out the base commit gave.

@@ -39,7 +39,7 @@ impl Checkpointer {
                 files.push(folder.join(name));
             }
             Node::Git => {
-                drop(leftovers.unsavable.insert(folder.join(name), "a nested repository's history"))
+                leftovers.unsavable.insert(folder.join(name), "a nested repository's history");
             }
             _ => {}
         });

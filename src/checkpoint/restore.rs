@@ -13,7 +13,7 @@ use super::plan::{Plan, Planner, Step, Wanted};
 use super::scan::Scope;
 use super::snapshot::Undo;
 use super::tree::{self, Node};
-use super::{Checkpoint, Checkpointer, History, Kind, Snapshot, apply};
+use super::{Checkpointer, History, Kind, Snapshot, apply};
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
 use crate::base::{Problem, text};
@@ -31,27 +31,30 @@ pub struct Restored {
 }
 
 impl Checkpointer {
-    /// Makes the worktree match checkpoint `id`, or only at `paths` if any are given.
-    pub fn restore(&mut self, id: u32, paths: &[Bytes]) -> Result<Restored> {
+    /// Makes a fresh checkout match a snapshot, which may be another session's. Nothing is saved.
+    pub fn begin_as(&mut self, target: &Snapshot) -> Result<()> {
         let store = self.store()?;
-        let history = History::new(&store, &self.subject.id);
-        self.restore_snapshot(
-            &store,
-            &history.snapshot(&history.get(id)?)?,
-            paths,
-            format!("before restoring {id}"),
-        )
+        let (batch, current) = (store.batch()?, self.snapshot()?);
+        let target = Snapshot { ignored: Default::default(), ..target.clone() };
+        let (top, scanned) =
+            (Folder::open(&self.subject.worktree)?, &self.cache.get_or_insert_default().top);
+        let planner = Planner {
+            subject: &self.subject,
+            top: &top,
+            scanned,
+            current: &current,
+            batch: &batch,
+        };
+        let plan = planner.plan(wanted(&store.objects, &current, &target)?)?;
+        apply::apply(&plan, &top, &self.subject.scratch, &store.objects)
     }
 
-    /// Makes the worktree match a snapshot, which may be another session's with the same base.
-    pub fn restore_snapshot(
-        &mut self,
-        store: &Store,
-        target: &Snapshot,
-        paths: &[Bytes],
-        label: String,
-    ) -> Result<Restored> {
-        self.change(store, label, |current| {
+    /// Makes the worktree match checkpoint `id`, or only at `paths` if any are given.
+    pub fn restore(&mut self, id: u32, paths: &[Bytes]) -> Result<Restored> {
+        let store = &self.store()?;
+        let history = History::new(store, &self.subject.id);
+        let target = &history.snapshot(&history.get(id)?)?;
+        self.change(store, format!("before restoring {id}"), |current| {
             let mut wanted = wanted(&store.objects, current, target)?;
             for path in paths {
                 let is_known = |snapshot: &Snapshot| -> Result<bool> {
@@ -70,8 +73,8 @@ impl Checkpointer {
         })
     }
 
-    /// Puts back each path that the last restore or undo changed. Gives that one's checkpoint too.
-    pub fn undo(&mut self) -> Result<(Checkpoint, Restored)> {
+    /// Puts back each path that the last restore or undo changed.
+    pub fn undo(&mut self) -> Result<Restored> {
         let store = self.store()?;
         let Some(before) = History::new(&store, &self.subject.id)
             .latest_where(|details| details.kind == Kind::BeforeRestore)?
@@ -80,8 +83,7 @@ impl Checkpointer {
                 "to go back a turn, pick it from `git tutti checkpoints` and run `git tutti restore ID`");
         };
         let undo = Undo::read(before.tree, &store.objects)?;
-        let restored = self.change(&store, "before undo".into(), |_| Ok(undo.0))?;
-        Ok((before, restored))
+        self.change(&store, "before undo".into(), |_| Ok(undo.0))
     }
 
     /// Fills the empty folder `into` with the latest checkpoint.

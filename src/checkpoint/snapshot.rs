@@ -119,7 +119,8 @@ impl Snapshot {
                 Node::File { mode, .. } => *mode,
                 Node::Folder(listing) => listing.mode,
                 Node::Skipped(why) => {
-                    return drop(snapshot.skipped.insert(folder.join(name), *why));
+                    snapshot.skipped.insert(folder.join(name), *why);
+                    return;
                 }
                 _ => return,
             };

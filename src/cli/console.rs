@@ -21,6 +21,14 @@ pub fn print(result: impl std::fmt::Display) -> Result<()> {
     Ok(writeln!(anstream::stdout().lock(), "{result}")?)
 }
 
+/// Prints a path: byte for byte to a script, and escaped to a terminal.
+pub fn print_path(path: &std::path::Path) -> Result<()> {
+    if io::stdout().is_terminal() {
+        return print(text::path(path));
+    }
+    Ok(io::stdout().write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?)
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     Ok(writeln!(
         io::stdout().lock(),

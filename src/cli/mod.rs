@@ -1,8 +1,10 @@
 //! Arguments, prompts and text. The rules live in the modules below this one.
 
+mod checkpoints;
 pub mod console;
 mod project;
 mod sandbox;
+mod sessions;
 
 use std::process::ExitCode;
 
@@ -20,6 +22,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Sessions(sessions::Command),
+    #[command(flatten)]
+    Checkpoints(checkpoints::Command),
+    #[command(flatten)]
     Project(project::Command),
     #[command(flatten)]
     Sandbox(sandbox::Command),
@@ -32,6 +38,8 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Sessions(command) => command.run(),
+        Command::Checkpoints(command) => command.run(),
         Command::Project(command) => command.run(),
         Command::Sandbox(command) => command.run(),
     }

@@ -38,26 +38,24 @@ impl Git {
     /// `git ARGS`, run in `folder`.
     pub fn at(folder: &Path, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         let mut command = Command::new("git");
-        command.current_dir(folder).args(args);
+        command.current_dir(folder);
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        let verb = command
-            .get_args()
-            .map(OsStr::to_string_lossy)
-            .find(|arg| !arg.starts_with('-') && !arg.contains('='));
-        let verb = verb.unwrap_or_default().into_owned();
-        Self { command, input: None, verb }
+        Self { command, input: None, verb: String::new() }.args(args)
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        let word = arg.as_ref().to_string_lossy();
+        if self.verb.is_empty() && !word.starts_with('-') && !word.contains('=') {
+            self.verb = word.into_owned();
+        }
         self.command.arg(arg);
         self
     }
 
-    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
-        self.command.args(args);
-        self
+    pub fn args(self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        args.into_iter().fold(self, Self::arg)
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -83,8 +81,8 @@ impl Git {
     }
 
     /// Runs through another program, such as the sandbox.
-    pub fn through(self, wrap: impl FnOnce(&Command) -> Command) -> Self {
-        Self { command: wrap(&self.command), ..self }
+    pub fn through(self, wrap: impl FnOnce(Command) -> Result<Command>) -> Result<Self> {
+        Ok(Self { command: wrap(self.command)?, ..self })
     }
 
     /// For callers that stream the output or hand over the terminal.

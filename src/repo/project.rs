@@ -120,6 +120,35 @@ impl Project {
         Git::at(&self.root, args)
     }
 
+    /// Like [`Self::git`], for our own bookkeeping: it runs no hooks, and waits for others' locks.
+    pub fn quiet_git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Git {
+        let settings = [
+            "core.hooksPath=/dev/null",
+            "hook.reference-transaction.enabled=false",
+            "core.filesRefLockTimeout=10000",
+            "core.packedRefsTimeout=10000",
+            "reftable.lockTimeout=10000",
+        ];
+        self.git(settings.iter().flat_map(|setting| ["-c", setting])).args(args)
+    }
+
+    /// Whether `revision` exists and has `commit` in its history.
+    pub fn is_ancestor(&self, commit: ObjectId, revision: &str) -> Result<bool> {
+        self.git(["merge-base", "--is-ancestor", "--end-of-options", &commit.to_string(), revision])
+            .succeeds()
+    }
+
+    pub fn merge_base(&self, commit: ObjectId, revision: &str) -> Result<Option<ObjectId>> {
+        let answer =
+            self.git(["merge-base", "--end-of-options", &commit.to_string(), revision]).answer()?;
+        Ok(answer.and_then(|id| ObjectId::from_hex(&id).ok()))
+    }
+
+    /// Whether any worktree is on the branch with this full name.
+    pub fn has_checked_out(&self, branch: &str) -> Result<bool> {
+        Ok(!self.git(["for-each-ref", "--format=%(worktreepath)", branch]).line()?.is_empty())
+    }
+
     /// The git config, read once for this value.
     pub fn git_config(&self) -> Result<&GitConfig> {
         if let Some(config) = self.config.get() {

@@ -38,6 +38,17 @@ impl Store {
         Journal { store: self, name: name.into(), note: PhantomData }
     }
 
+    /// Deletes each journal whose name ends in `/OWNER`.
+    pub fn delete_journals_of(&self, owner: &str) -> Result<()> {
+        let mut names = std::collections::BTreeSet::new();
+        for reference in self.refs.iter()?.all()? {
+            let full_name = reference?.name.to_string();
+            names.extend(full_name.splitn(3, '/').nth(2).map(str::to_owned));
+        }
+        names.retain(|name| name.rsplit_once('/').is_some_and(|(_, last)| last == owner));
+        names.into_iter().try_for_each(|name| self.journal::<()>(name).writer()?.delete())
+    }
+
     /// What every ref points at.
     pub(super) fn tips(&self) -> Result<Vec<ObjectId>> {
         let mut tips = Vec::new();

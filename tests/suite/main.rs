@@ -1,4 +1,8 @@
 //! Drives the built binary with real git, in a throwaway home.
+#![allow(
+    clippy::new_without_default,
+    reason = "making a test's world is too much work for a default"
+)]
 #![allow(clippy::unwrap_used, reason = "a test that cannot set itself up should stop there")]
 
 mod agents;

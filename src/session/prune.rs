@@ -1,0 +1,105 @@
+//! Deleting archived sessions for good.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Phase, Session, record};
+use crate::base::files;
+use crate::refuse;
+use crate::repo::Project;
+
+/// A session that `prune` can delete, with its checkpoints, comments and conversation.
+pub struct Prunable {
+    pub session: Session,
+    pub checkpoints: usize,
+    /// The space that its own folders take. Its checkpoints share theirs with other sessions.
+    pub bytes: u64,
+    /// How many commits only its branch has. Such a branch is kept.
+    pub unmerged_commits: usize,
+}
+
+/// The archived sessions, and those whose start was cut off.
+pub fn prunable(project: &Project) -> Result<Vec<Prunable>> {
+    let sessions = Session::all(project)?
+        .into_iter()
+        .filter(|session| session.record.phase != Phase::Open && !session.is_being_changed());
+    let describe = |session: Session| {
+        Ok(Prunable {
+            checkpoints: session.checkpoints()?.len(),
+            bytes: [&session.git_dir(), session.private()].map(disk_use).iter().sum(),
+            unmerged_commits: session.unmerged_commits()?,
+            session,
+        })
+    };
+    sessions.map(describe).collect()
+}
+
+/// Deletes them, and gives the space that this freed.
+pub fn prune(project: &Project, doomed: Vec<Prunable>) -> Result<u64> {
+    let store = crate::store::Store::open_or_create(project)?;
+    let (mut freed, store_before) = (0, disk_use(store.path()));
+    for Prunable { mut session, bytes, .. } in doomed {
+        let _lock = session.lock_lifecycle()?;
+        if session.record.phase == Phase::Open {
+            refuse!("session {} has just been brought back, so it was not deleted", session.name(); "run `git tutti prune` again");
+        }
+        session.delete()?;
+        freed += bytes;
+    }
+    store.drop_unreachable()?;
+    Ok(freed + store_before.saturating_sub(disk_use(store.path())))
+}
+
+impl Session {
+    /// The record goes last, so that a deletion that is cut off can be done again.
+    pub(super) fn delete(&self) -> Result<()> {
+        self.unregister()?;
+        if self.record.phase == Phase::Creating {
+            files::remove_all(self.worktree())?;
+        }
+        self.store()?.delete_journals_of(&self.record.id)?;
+        // Without its pin, the session never made the branch.
+        if self.project.commit(&self.pin())?.is_some() {
+            let branch = self.record.name.branch_ref();
+            let is_spare =
+                self.unmerged_commits()? == 0 && !self.project.has_checked_out(&branch)?;
+            let refs = [Some(self.pin()), is_spare.then_some(branch)];
+            let edits: String =
+                refs.into_iter().flatten().map(|name| format!("delete {name}\n")).collect();
+            self.project.quiet_git(["update-ref", "--stdin"]).input(edits).run()?;
+        }
+        files::remove_all(self.private())?;
+        self.project.release_worktree(self.worktree())?;
+        for extension in record::COMPANIONS.iter().chain([&record::EXTENSION]) {
+            files::remove_all(&self.file(extension))?;
+        }
+        Ok(())
+    }
+
+    fn unmerged_commits(&self) -> Result<usize> {
+        let (branch, exclude) =
+            (self.record.name.branch_ref(), format!("--exclude={}", self.branch()));
+        let count = self.project.git([
+            "rev-list",
+            "--count",
+            "--ignore-missing",
+            &branch,
+            "--not",
+            &exclude,
+        ]);
+        let count = count
+            .args(["--branches", "--remotes", "--tags", &self.record.base.to_string(), "--"])
+            .line()?;
+        Ok(str::from_utf8(&count)?.parse()?)
+    }
+}
+
+pub fn disk_use(path: &Path) -> u64 {
+    let Ok(metadata) = path.symlink_metadata() else { return 0 };
+    let entries = metadata.is_dir().then(|| std::fs::read_dir(path).ok()).flatten();
+    let paths: Vec<_> = entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    metadata.blocks() * 512 + paths.par_iter().map(|path| disk_use(path)).sum::<u64>()
+}

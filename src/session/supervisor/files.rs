@@ -1,0 +1,56 @@
+//! The supervisor's checkpoints and restores.
+
+use anyhow::Result;
+use parking_lot::MutexGuard;
+
+use super::turns::Input;
+use super::upkeep::Chore;
+use super::{Event, Supervisor};
+use crate::agent::Activity;
+use crate::checkpoint::{Checkpointer, Kind, Restored, Taken};
+use crate::refuse;
+use crate::session::Restore;
+
+impl Supervisor {
+    pub(super) fn files(&self) -> MutexGuard<'_, Checkpointer> {
+        // Setup may have copied more since.
+        let subject = self.session().subject();
+        let mut checkpointer = self.checkpointer.lock();
+        checkpointer.subject = subject;
+        checkpointer
+    }
+
+    pub(super) fn checkpoint(&'static self, kind: Kind, label: Option<String>) -> Result<Taken> {
+        let taken = self.files().take(kind, label.clone())?;
+        taken.notices().for_each(|notice| self.warn(notice));
+        if taken.created {
+            self.emit(Event::Checkpoint(taken.id));
+        }
+        let _ = self.chores.send(Chore::Verify(kind, label));
+        Ok(taken)
+    }
+
+    /// A turn that cannot be undone is something to hear of at once.
+    pub(super) fn checkpoint_or_alert(&'static self, kind: Kind, label: Option<String>) {
+        if let Err(error) = self.checkpoint(kind, label) {
+            let failure = format!("could not take a checkpoint: {error:#}");
+            self.running().inspect(|agent| self.alert(&failure, &agent.host));
+            self.warn(failure);
+        }
+    }
+
+    pub(super) fn restore(&'static self, restore: &Restore) -> Result<Restored> {
+        self.between_turns(restore.interrupt, || {
+            let mut session = self.session();
+            if matches!(self.live.lock().activity, Some(Activity::Working | Activity::NeedsYou)) {
+                refuse!("the agent of session {} is in the middle of a turn, so nothing was restored", session.name();
+                    "wait for it with `git tutti wait -s {}`, or add --interrupt", session.name());
+            }
+            let (restored, news) = restore.target.carry_out(&mut self.files())?;
+            self.or_warn(session.remember_news(news.clone()));
+            news.map(|news| self.tell_agent(Input::News(news)));
+            self.emit(Event::Checkpoint(restored.saved_as));
+            Ok(restored)
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! What the supervisor does unasked: publishing commits, checking the watcher, and noticing that
+//! the worktree has gone. It sleeps until the system reports something.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::Supervisor;
+use crate::agent::Activity;
+use crate::checkpoint::Kind;
+
+/// A commit changes several files, one after another.
+const SETTLE: Duration = Duration::from_millis(50);
+/// A full scan waits for a pause, so that it holds up no checkpoint.
+const PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) enum Chore {
+    /// The git directory has changed, or the folder that holds the worktree.
+    Look,
+    /// A checkpoint has been taken on the watcher's word.
+    Verify(Kind, Option<String>),
+}
+
+impl Supervisor {
+    pub(super) fn keep_up(&'static self, chores: &Receiver<Chore>) {
+        let _watcher = self.or_warn(self.watch_folders());
+        // This first scan sets the watches, so that the first checkpoint is as quick as the rest.
+        self.or_warn(self.files().snapshot());
+        let (mut look, mut verify): (_, Option<(Instant, _)>) = (Some(Instant::now()), None);
+        loop {
+            let now = Instant::now();
+            if look.take_if(|time| *time <= now).is_some() {
+                self.look();
+            }
+            if let Some((_, (kind, label))) = verify.take_if(|(time, _)| *time <= now) {
+                self.or_warn(self.verify(kind, label));
+            }
+            let next = look.into_iter().chain(verify.as_ref().map(|(time, _)| *time)).min();
+            match chores.recv_timeout(
+                next.map_or(Duration::MAX, |time| time.saturating_duration_since(now)),
+            ) {
+                Ok(Chore::Look) => look = look.or(Some(Instant::now() + SETTLE)),
+                Ok(Chore::Verify(kind, label)) => {
+                    verify = Some((Instant::now() + PAUSE, (kind, label)))
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn watch_folders(&self) -> Result<RecommendedWatcher> {
+        let (session, chores) = (self.session(), self.chores.clone());
+        let mut watcher =
+            notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+                if !event.is_ok_and(|event| event.kind.is_access()) {
+                    let _ = chores.send(Chore::Look);
+                }
+            })?;
+        // Git locks `HEAD` whenever it moves the branch that is checked out.
+        for folder in
+            [&session.git_dir(), session.worktree().parent().unwrap_or(session.worktree())]
+        {
+            watcher.watch(folder, RecursiveMode::NonRecursive)?;
+        }
+        Ok(watcher)
+    }
+
+    fn look(&'static self) {
+        let session = self.session();
+        if session.has_worktree() && session.git_dir().is_dir() {
+            let _busy = self.busy();
+            self.or_warn(session.publish_branch());
+        } else {
+            self.stop();
+        }
+    }
+
+    fn verify(&'static self, kind: Kind, label: Option<String>) -> Result<()> {
+        let Some(_busy) = self.busy().filter(|_| self.session().has_worktree()) else {
+            return Ok(());
+        };
+        let has_missed = self.files().watcher_missed_something()?;
+        // During a turn, the next checkpoint has it soon enough.
+        if has_missed && self.live.lock().activity != Some(Activity::Working) {
+            self.checkpoint(kind, label)?;
+        }
+        self.files().finish()
+    }
+}

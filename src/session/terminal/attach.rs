@@ -1,0 +1,148 @@
+//! The user's side: their terminal shows the program's, until it ends or they leave.
+
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::termios::{self, OptionalActions, Termios};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
+
+use super::Size;
+use super::emulator::Emulator;
+use super::keys::DetachKey;
+use crate::session::wire::{self, Client, FromAgent, ToAgent};
+
+const CTRL_C: u8 = 3;
+const CTRL_D: u8 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    Exited(i32),
+    Detached,
+    /// Another terminal has attached.
+    Displaced,
+}
+
+/// Puts the terminal back as it was, however the attachment ends.
+struct Borrowed {
+    settings: Termios,
+    /// Follows the output, to know which modes to turn off even if the other side dies.
+    shown: Emulator,
+}
+
+impl Borrowed {
+    fn take() -> Result<Self> {
+        let settings = termios::tcgetattr(io::stdin())?;
+        let mut raw = settings.clone();
+        raw.make_raw();
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+        Ok(Self { settings, shown: Emulator::new(Size::here()) })
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        let _ = show(self.shown.reset().as_bytes());
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Drain, &self.settings);
+    }
+}
+
+/// Signals that are ours to handle for a while, and then end the process again as usual.
+struct Signals(SignalDelivery<UnixStream, SignalOnly>);
+
+static SIGNALS_END_US: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let flag = Arc::<AtomicBool>::default();
+    for signal in [SIGHUP, SIGTERM, SIGINT] {
+        let _ = signal_hook::flag::register_conditional_default(signal, flag.clone());
+    }
+    flag
+});
+
+impl Signals {
+    fn catch() -> Result<Self> {
+        SIGNALS_END_US.store(false, Ordering::SeqCst);
+        let (read, write) = UnixStream::pair()?;
+        Ok(Self(SignalDelivery::with_pipe(
+            read,
+            write,
+            SignalOnly,
+            [SIGWINCH, SIGHUP, SIGTERM, SIGINT],
+        )?))
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        SIGNALS_END_US.store(true, Ordering::SeqCst);
+    }
+}
+
+pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
+    let mut signals = Signals::catch()?;
+    let mut terminal = Client::here().is_interactive.then(Borrowed::take).transpose()?;
+    let mut detach_key = detach_key.filter(|_| terminal.is_some()).map(DetachKey::new);
+    // If the other side has gone, reading from it says so.
+    let tell = |message: ToAgent| drop(wire::stream(&stream, &message));
+    let (stdin, mut buffer, mut has_input, mut is_mid_line) =
+        (io::stdin(), vec![0; 1 << 16], true, false);
+    loop {
+        let sources = [stream.as_fd(), signals.0.get_read().as_fd(), stdin.as_fd()];
+        let mut watched = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+        match poll(&mut watched[..if has_input { 3 } else { 2 }], None) {
+            Err(Errno::INTR) => continue,
+            polled => polled?,
+        };
+        let [has_output, has_signal, is_typed] = watched.map(|source| !source.revents().is_empty());
+        if has_output {
+            match wire::next_in_stream(&stream)? {
+                None => return Ok(Parting::Displaced),
+                Some(FromAgent::Exited(code)) => return Ok(Parting::Exited(code)),
+                Some(FromAgent::Output(bytes)) => {
+                    show(&bytes)?;
+                    terminal.as_mut().map(|terminal| terminal.shown.process(&bytes));
+                }
+            }
+        }
+        for signal in has_signal.then(|| signals.0.pending()).into_iter().flatten() {
+            match (signal, &mut terminal) {
+                (SIGWINCH, Some(terminal)) => {
+                    terminal.shown.resize(Size::here());
+                    tell(ToAgent::Resize(Size::here()));
+                }
+                (SIGWINCH, None) => {}
+                (SIGINT, _) => tell(ToAgent::Input(vec![CTRL_C])),
+                _ => return Ok(Parting::Detached),
+            }
+        }
+        if is_typed {
+            let length = stdin.lock().read(&mut buffer).unwrap_or(0);
+            let input = &buffer[..length];
+            if length == 0 && terminal.is_some() {
+                return Ok(Parting::Detached);
+            } else if length == 0 {
+                has_input = false;
+                // The first one only ends an unfinished line.
+                tell(ToAgent::Input(vec![CTRL_D; 1 + usize::from(is_mid_line)]));
+            } else if let Some(at) = detach_key.as_mut().and_then(|key| key.find(input)) {
+                tell(ToAgent::Input(input[..at].into()));
+                return Ok(Parting::Detached);
+            } else {
+                is_mid_line = !input.ends_with(b"\n");
+                tell(ToAgent::Input(input.into()));
+            }
+        }
+    }
+}
+
+fn show(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes)?;
+    stdout.flush()
+}

@@ -1,0 +1,161 @@
+//! Refs in both directions: the project's go into the session, and the session's branch comes out.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use gix::ObjectId;
+
+use crate::base::bytes::{self, Bytes};
+use crate::base::files::{self, Lock};
+use crate::base::text;
+use crate::repo::{Project, plain_refs};
+use crate::sandbox::Role;
+use crate::session::Session;
+
+const PUBLISHED: &str = "published";
+const COPIED: &str = "refs";
+
+/// The project's branches, remote branches and tags, each with its object id in hex.
+pub struct ProjectRefs(BTreeMap<Bytes, Bytes>);
+
+impl ProjectRefs {
+    pub fn read(project: &Project) -> Result<Self> {
+        let format = "--format=%(objectname) %(refname)";
+        let listed =
+            project.git(["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"]);
+        Ok(Self::parse(&listed.output()?))
+    }
+
+    fn parse(lines: &[u8]) -> Self {
+        let pairs = lines.lines().filter_map(|line| line.split_once_str(" "));
+        Self(pairs.map(|(id, name)| (name.into(), id.into())).collect())
+    }
+
+    pub fn has(&self, name: &[u8]) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Other sessions' branches are none of a session's business.
+    fn shared(&self) -> impl Iterator<Item = (&Bytes, &Bytes)> {
+        self.0.iter().filter(|(name, _)| !name.starts_with(b"refs/heads/tutti/"))
+    }
+
+    /// In the format of `packed-refs`.
+    pub(super) fn packed(&self) -> Vec<u8> {
+        self.shared().flat_map(|(name, id)| [id, b" ".as_slice(), name, b"\n"].concat()).collect()
+    }
+}
+
+impl Session {
+    /// Creates the session's branch in the project, and the ref that keeps its base commit alive.
+    pub(in crate::session) fn create_refs(&self) -> Result<()> {
+        let (branch, base) = (self.record.name.branch_ref(), self.record.base);
+        let edits = format!("create {branch} {base}\ncreate {} {base}\n", self.pin());
+        self.project
+            .quiet_git(["update-ref", "-m", "tutti: start", "--stdin"])
+            .input(edits)
+            .run()?;
+        self.remember_published(base)
+    }
+
+    pub(in crate::session) fn pin(&self) -> String {
+        format!("refs/tutti/base/{}", self.record.id)
+    }
+
+    /// Brings the project's `tutti/NAME` to where the session has it, if it has moved.
+    pub fn publish_branch(&self) -> Result<()> {
+        let branch = self.record.name.branch_ref();
+        let unpublished = || {
+            let published = fs_err::read(self.file(PUBLISHED)).ok();
+            let published = published.and_then(|id| ObjectId::from_hex(&id).ok());
+            plain_refs::target(&self.git_dir(), branch.as_bytes())
+                .filter(|tip| Some(*tip) != published)
+        };
+        if !self.has_worktree() || unpublished().is_none() {
+            return Ok(());
+        }
+        let _lock = Lock::exclusive(&self.lock_path("branch"))?;
+        let Some(tip) = unpublished() else { return Ok(()) };
+        let mut serve = Command::new("git");
+        serve.arg("upload-pack").arg(self.git_dir()).env("GIT_PROTOCOL", "version=2");
+        // Git adds the repository's path to this line, where `:` takes it.
+        let serve =
+            [b"--upload-pack=", &*text::shell_line(&self.confine(Role::Git, serve)?)?, b"; :"]
+                .concat();
+        let settings = [
+            "fetch.fsckObjects=true",
+            "protocol.file.allow=always",
+            "protocol.version=2",
+            "fetch.writeCommitGraph=false",
+        ];
+        let fetch = self.project.quiet_git(settings.iter().flat_map(|setting| ["-c", setting]));
+        let fetched = fetch
+            .args([
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-prune",
+                "--no-write-fetch-head",
+                "--update-head-ok",
+            ])
+            .args(["--no-recurse-submodules", "--no-auto-maintenance"])
+            .arg(bytes::as_path(&serve))
+            .arg(self.git_dir())
+            .arg(format!("+{branch}:{branch}"))
+            .run();
+        fetched
+            .with_context(|| format!("cannot bring the session's commits to {}", self.branch()))?;
+        self.remember_published(tip)
+    }
+
+    /// Publishes the branch again if the project's has been deleted.
+    pub(in crate::session) fn revive_branch(&self) -> Result<()> {
+        if self.project.commit(&self.record.name.branch_ref())?.is_none() {
+            files::remove_all(&self.file(PUBLISHED))?;
+        }
+        self.publish_branch()
+    }
+
+    /// Copies in the project's branches and tags that have changed since they were last copied.
+    pub fn refresh_branches(&self) -> Result<()> {
+        let _lock = Lock::exclusive(&self.lock_path(COPIED))?;
+        let now = ProjectRefs::read(&self.project)?;
+        let before = ProjectRefs::parse(&fs_err::read(self.file(COPIED)).unwrap_or_default());
+        let checked_out = plain_refs::head_ref(&self.git_dir());
+        let is_free = |name: &Bytes| checked_out.as_deref() != Some(name);
+        let gone = before.0.keys().filter(|name| !now.has(name) && is_free(name));
+        let deletions: Vec<u8> =
+            gone.flat_map(|name| [b"delete ", &**name, b"\n"].concat()).collect();
+        let moved =
+            now.shared().filter(|(name, id)| before.0.get(*name) != Some(id) && is_free(name));
+        let updates: Vec<u8> =
+            moved.flat_map(|(name, id)| [b"update ", &**name, b" ", id, b"\n"].concat()).collect();
+        // Apart, since a branch may have given way to a folder of the same name.
+        let edits: Vec<_> =
+            [deletions, updates].into_iter().filter(|edits| !edits.is_empty()).collect();
+        for edits in &edits {
+            let update = self.git([
+                "-c",
+                "core.hooksPath=/dev/null",
+                "update-ref",
+                "--no-deref",
+                "--stdin",
+            ])?;
+            update
+                .input(edits.as_slice())
+                .run()
+                .context("cannot copy the project's branches into the session")?;
+        }
+        if edits.is_empty() { Ok(()) } else { self.remember_copied(&now) }
+    }
+
+    pub(super) fn remember_copied(&self, refs: &ProjectRefs) -> Result<()> {
+        files::replace(&self.file(COPIED), &refs.packed(), 0o600)
+    }
+
+    fn remember_published(&self, tip: ObjectId) -> Result<()> {
+        files::replace(&self.file(PUBLISHED), tip.to_string().as_bytes(), 0o600)
+    }
+}

@@ -1,0 +1,143 @@
+//! The session's own git directory. It borrows the project's objects and includes its config, so
+//! all of git works there, and none of it can change the project.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::ProjectRefs;
+use crate::base::bytes::{self, Bytes};
+use crate::base::files;
+use crate::base::folder::Folder;
+use crate::repo::Git;
+use crate::session::Session;
+
+/// These come after the project's settings. Keys are out of the sandbox's reach, the config cannot
+/// be written there, and checkpoints read the index as one plain file.
+const OVERRIDES: &str = "[core]\n\tbare = false\n\tsparseCheckout = false\n\tsplitIndex = false\n\tfsmonitor = false\n\
+    [index]\n\tsparse = false\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n\tforceSignAnnotated = false\n\
+    [branch]\n\tautoSetupMerge = false\n[repack]\n\tupdateServerInfo = false\n";
+
+/// The supervisor publishes what is committed in the sandbox. This does it for the user's own git.
+const PUBLISH_HOOK: &str = r#"#!/bin/sh
+while read -r _ _ name; do
+    case $1:$TUTTI_SESSION:$name in committed::refs/heads/tutti/*) git tutti publish-branch 2>/dev/null ;; esac
+done
+exit 0
+"#;
+
+const ALTERNATES: &str = "objects/info/alternates";
+
+impl Session {
+    pub(in crate::session) fn create_git_dir(&self, refs: &ProjectRefs) -> Result<()> {
+        let (git_dir, common_dir) = (self.git_dir(), &self.project.common_dir);
+        for folder in
+            ["objects/info", "objects/pack", "refs/heads/tutti", "refs/tags", "info", "hooks"]
+        {
+            fs_err::create_dir_all(git_dir.join(folder))?;
+        }
+        let branch = self.record.name.branch_ref();
+        fs_err::write(git_dir.join("HEAD"), format!("ref: {branch}\n"))?;
+        fs_err::write(git_dir.join(&branch), format!("{}\n", self.record.base))?;
+        fs_err::write(git_dir.join("packed-refs"), refs.packed())?;
+        self.remember_copied(refs)?;
+        // Git follows this file if it appears, and only a file that exists can be protected.
+        fs_err::write(git_dir.join("commondir"), ".\n")?;
+        fs_err::write(git_dir.join("config"), self.git_config_text(common_dir)?)?;
+        fs_err::write(git_dir.join(ALTERNATES), alternates(common_dir))?;
+        for name in ["info/exclude", "info/attributes", "shallow"] {
+            files::if_exists(fs_err::copy(common_dir.join(name), git_dir.join(name)))?;
+        }
+        // Claude Code keeps "don't ask again" there.
+        self.exclude(&[".claude/settings.local.json".into()])?;
+        self.copy_hooks()?;
+        self.create_git_link(self.worktree())
+    }
+
+    /// Makes `folder` the top of the worktree.
+    pub(in crate::session) fn create_git_link(&self, folder: &Path) -> Result<()> {
+        Ok(fs_err::write(folder.join(".git"), self.git_link())?)
+    }
+
+    pub(in crate::session) fn mend_git_link(&self) -> Result<()> {
+        match files::read_regular(&self.worktree().join(".git"), 1 << 16) {
+            Ok(link) if link != self.git_link() => {
+                overwrite(self.worktree(), b".git", &self.git_link())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn point_git_dir_at_project(&self) -> Result<()> {
+        let (git_dir, common_dir) = (self.git_dir(), &self.project.common_dir);
+        let config = files::read_regular(&git_dir.join("config"), 1 << 24)?;
+        let config = config.replace(include(self.record.common_dir.path()), include(common_dir));
+        overwrite(&git_dir, b"config", &config)?;
+        overwrite(&git_dir, ALTERNATES.as_bytes(), &alternates(common_dir))
+    }
+
+    /// Makes git in the session ignore these paths.
+    pub(super) fn exclude(&self, paths: &[Bytes]) -> Result<()> {
+        let escape = |&byte: &u8| match byte {
+            b'\n' | b'\r' => vec![b'?'],
+            b'*' | b'?' | b'[' | b'\\' | b' ' => vec![b'\\', byte],
+            _ => vec![byte],
+        };
+        let rule =
+            |path: &Bytes| [b"\n/".to_vec(), path.iter().flat_map(escape).collect()].concat();
+        let rules: Vec<u8> = paths.iter().flat_map(rule).chain([b'\n']).collect();
+        let info = Folder::open(&self.git_dir())?.descend_creating(b"info")?;
+        Ok(info.append_to(b"exclude")?.write_all(&rules)?)
+    }
+
+    fn git_link(&self) -> Vec<u8> {
+        [b"gitdir: ", bytes::of_path(&self.git_dir()), b"\n"].concat()
+    }
+
+    fn git_config_text(&self, common_dir: &Path) -> Result<Vec<u8>> {
+        let format = match self.project.object_format()? {
+            gix::hash::Kind::Sha256 => "1\n[extensions]\n\tobjectformat = sha256",
+            _ => "0",
+        };
+        let head = format!("[core]\n\trepositoryformatversion = {format}\n");
+        Ok([head.as_bytes(), &include(common_dir), OVERRIDES.as_bytes()].concat())
+    }
+
+    /// Copies, not links: a hook manager that setup installs must not write into the project's.
+    fn copy_hooks(&self) -> Result<()> {
+        let (theirs, ours) = (self.project.common_dir.join("hooks"), self.git_dir().join("hooks"));
+        files::replace(&ours.join("reference-transaction"), PUBLISH_HOOK.as_bytes(), 0o755)?;
+        for entry in files::if_exists(fs_err::read_dir(theirs))?.into_iter().flatten() {
+            let entry = entry?;
+            let (source, copy) = (entry.path(), ours.join(entry.file_name()));
+            if source.is_dir() {
+                fs_err::os::unix::fs::symlink(fs_err::canonicalize(source)?, copy)?;
+            } else if source.extension().is_none_or(|extension| extension != "sample") {
+                files::if_exists(fs_err::copy(source, copy))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Git LFS reads this too, and understands neither quotes nor a relative path.
+fn alternates(common_dir: &Path) -> Vec<u8> {
+    let objects = common_dir.join("objects");
+    let path = bytes::of_path(&objects);
+    [if path.contains(&b'\n') { Git::quoted(&objects) } else { path.to_vec() }, b"\n".into()]
+        .concat()
+}
+
+fn include(common_dir: &Path) -> Vec<u8> {
+    [b"[include]\n\tpath = ", Git::quoted(&common_dir.join("config")).as_slice(), b"\n"].concat()
+}
+
+/// In place, because a rename would lift the read-only mount that a running sandbox has on it.
+fn overwrite(top: &Path, path: &[u8], content: &[u8]) -> Result<()> {
+    let (folder, name) = bytes::split(path);
+    let mut file = Folder::open(top)?.descend(folder)?.append_to(name)?;
+    file.set_len(0)?;
+    Ok(file.write_all(content)?)
+}
