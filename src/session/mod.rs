@@ -22,6 +22,7 @@ mod start;
 mod state;
 mod supervisor;
 mod terminal;
+mod turns;
 mod wire;
 mod worktree;
 
@@ -44,6 +45,7 @@ pub use start::{Console, NameChoice, StartOptions, start};
 pub use state::{Server, ServerState, State, Status};
 pub use supervisor::{Event, Observer, OnEvent, supervise};
 pub use terminal::Parting;
+pub use turns::Turn;
 
 use crate::base::files::{self, Lock};
 use crate::base::text;

@@ -31,12 +31,18 @@ impl Supervisor {
     }
 
     /// A turn that cannot be undone is something to hear of at once.
-    pub(super) fn checkpoint_or_alert(&'static self, kind: Kind, label: Option<String>) {
-        if let Err(error) = self.checkpoint(kind, label) {
+    pub(super) fn checkpoint_or_alert(
+        &'static self,
+        kind: Kind,
+        label: Option<String>,
+    ) -> Option<u32> {
+        let taken = self.checkpoint(kind, label);
+        if let Err(error) = &taken {
             let failure = format!("could not take a checkpoint: {error:#}");
             self.running().inspect(|agent| self.alert(&failure, &agent.host));
             self.warn(failure);
         }
+        taken.ok().map(|taken| taken.id)
     }
 
     pub(super) fn restore(&'static self, restore: &Restore) -> Result<Restored> {

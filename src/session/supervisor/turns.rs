@@ -218,8 +218,9 @@ impl Turns<'_> {
         let supervisor = self.supervisor;
         let unfinished = std::mem::replace(&mut self.open_turn, prompt);
         let kind = if unfinished.is_some() { Kind::Turn } else { Kind::BeforeTurn };
-        supervisor.checkpoint_or_alert(kind, unfinished);
+        let checkpoint = supervisor.checkpoint_or_alert(kind, unfinished);
         let mut session = supervisor.session();
+        supervisor.or_warn(session.note_turn_edge(checkpoint, true));
         supervisor.or_warn(session.mend_git_link().and_then(|()| session.refresh_branches()));
         if !session.record.prompted || !session.record.news.is_empty() {
             supervisor.or_warn(
@@ -234,7 +235,8 @@ impl Turns<'_> {
         let supervisor = self.supervisor;
         // An agent that reports no prompts may still have had its first one.
         let label = self.open_turn.take().or_else(|| supervisor.live.lock().last_prompt.clone());
-        supervisor.checkpoint_or_alert(Kind::Turn, label);
+        let checkpoint = supervisor.checkpoint_or_alert(Kind::Turn, label);
+        supervisor.or_warn(supervisor.session().note_turn_edge(checkpoint, false));
         supervisor.or_warn(supervisor.session().publish_branch());
     }
 
