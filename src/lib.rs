@@ -13,5 +13,6 @@ pub mod repo;
 pub mod review;
 pub mod sandbox;
 pub mod session;
+pub mod ship;
 pub mod store;
 pub mod trust;

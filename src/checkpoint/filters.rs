@@ -127,24 +127,7 @@ impl<'a> Filters<'a> {
         };
         let mut command = Command::new("sh");
         command.arg("-c").arg(bytes::as_path(&line.replace("%f", "\"$1\""))).arg("sh");
-        let command = (self.confine)(command)?;
-        let variables = command.get_envs().filter_map(|(name, value)| {
-            Some([name.as_encoded_bytes(), b"=", value?.as_encoded_bytes()].concat())
-        });
-        let words = [command.get_program()]
-            .into_iter()
-            .chain(command.get_args())
-            .map(|word| word.as_encoded_bytes().to_vec());
-        let folder =
-            text::shell_words([bytes::of_path(command.get_current_dir().unwrap_or("/".as_ref()))])?;
-        let script = [
-            b"cd ".as_slice(),
-            &folder,
-            b" && exec env -i ",
-            text::shell_words(variables.chain(words))?.as_slice(),
-            b" \"$@\"\n",
-        ]
-        .concat();
+        let script = [text::shell_line(&(self.confine)(command)?)?, b" \"$@\"\n".into()].concat();
         let home = tempfile::tempdir()?;
         let path = home.path().join("filter");
         files::replace(&path, &script, 0o600)?;

@@ -2,9 +2,11 @@
 
 mod checkpoints;
 pub mod console;
+mod editor;
 mod project;
 mod sandbox;
 mod sessions;
+mod ship;
 
 use std::process::ExitCode;
 
@@ -26,6 +28,8 @@ enum Command {
     #[command(flatten)]
     Checkpoints(checkpoints::Command),
     #[command(flatten)]
+    Ship(ship::Command),
+    #[command(flatten)]
     Project(project::Command),
     #[command(flatten)]
     Sandbox(sandbox::Command),
@@ -40,6 +44,7 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Sessions(command) => command.run(),
         Command::Checkpoints(command) => command.run(),
+        Command::Ship(command) => command.run(),
         Command::Project(command) => command.run(),
         Command::Sandbox(command) => command.run(),
     }

@@ -60,6 +60,11 @@ impl GitHub {
         Ok(Self { repository, origin, remote: remote.into(), program })
     }
 
+    /// Asks GitHub whether it accepts gh's login.
+    pub fn check_login(&self) -> Result<()> {
+        self.api(&["graphql", "--raw-field=query=query Viewer { viewer { login } }"]).map(drop)
+    }
+
     /// `gh NOUN VERB ... --json FIELDS` on the repository.
     fn query<T: DeserializeOwned>(&self, args: &[&str], fields: &str) -> Result<T> {
         let repository = self.repository.flag();
@@ -91,6 +96,13 @@ impl GitHub {
         };
         Err(problem.into())
     }
+}
+
+/// The first line of `gh --version`, unless gh is not on `PATH`.
+pub fn version() -> Result<Option<String>> {
+    let Ok(program) = which::which("gh") else { return Ok(None) };
+    let output = command(&program).arg("--version").output().context("cannot run gh")?;
+    Ok(output.stdout.lines().next().map(crate::base::text::visible))
 }
 
 /// Runs outside any repository, so that gh has no reason to run git, and prints plain data.

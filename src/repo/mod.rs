@@ -3,6 +3,7 @@
 mod folders;
 mod git;
 mod git_config;
+mod lfs;
 pub mod plain_refs;
 mod project;
 

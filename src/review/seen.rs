@@ -14,6 +14,8 @@ use crate::base::files;
 pub struct Seen {
     file: PathBuf,
     marks: BTreeMap<Bytes, Mark>,
+    /// The changes against the base that [`Self::leave_unseen`] cut down.
+    whole: BTreeMap<Bytes, FileChange>,
 }
 
 /// A file's change against the base, as it was when it was seen.
@@ -34,7 +36,7 @@ impl Seen {
     pub fn load(folder: &Path) -> Self {
         let file = folder.join("seen.json");
         let marks: Option<Vec<(Bytes, Mark)>> = files::read_json(&file).unwrap_or_default();
-        Self { file, marks: marks.into_iter().flatten().collect() }
+        Self { file, marks: marks.into_iter().flatten().collect(), whole: BTreeMap::new() }
     }
 
     pub fn is_seen(&self, file: &FileChange) -> bool {
@@ -49,6 +51,12 @@ impl Seen {
         }
     }
 
+    /// Like [`Self::mark`], but also for a file of the diff that [`Self::leave_unseen`] left.
+    pub fn mark_shown(&mut self, file: &FileChange) {
+        let whole = self.whole.remove(&file.path);
+        self.mark(whole.as_ref().unwrap_or(file));
+    }
+
     pub fn unmark(&mut self, file: &FileChange) {
         self.marks.remove(&file.path);
     }
@@ -58,9 +66,8 @@ impl Seen {
         files::replace(&self.file, &serde_json::to_vec(&marks)?, 0o600)
     }
 
-    /// Leaves in a diff against the base only what is new since each file was seen. Gives, in the
-    /// same order, the remaining files' changes against the base, for [`Self::mark`].
-    pub fn leave_unseen(&self, diff: &mut Diff) -> Result<Vec<FileChange>> {
+    /// Leaves in a diff against the base only what is new since each file was seen.
+    pub fn leave_unseen(&mut self, diff: &mut Diff) -> Result<()> {
         let mut whole: BTreeMap<_, _> =
             diff.files.iter().map(|file| (file.path.clone(), file.clone())).collect();
         // A change that was seen and then taken back is news too.
@@ -76,16 +83,10 @@ impl Seen {
                 }
             }
         }
-        let (mut unseen, mut against_base) = (Vec::new(), Vec::new());
-        for file in whole.into_values() {
-            let news = self.news(diff, &file)?;
-            if news.old != news.new || news.renamed.is_some() {
-                unseen.push(news);
-                against_base.push(file);
-            }
-        }
-        diff.files = unseen;
-        Ok(against_base)
+        diff.files = whole.values().map(|file| self.news(diff, file)).collect::<Result<_>>()?;
+        diff.files.retain(|news| news.old != news.new || news.renamed.is_some());
+        self.whole = whole;
+        Ok(())
     }
 
     /// Where the base's version has moved on, the whole change is shown again, and none of the base's.

@@ -134,6 +134,7 @@ impl Session {
             .input(format!("{commit}\n^{parent}\n"))
             .output()?;
         self.project.git(["unpack-objects", "-q"]).input(pack).run()?;
+        self.project.import_lfs_objects(&self.git_dir())?;
         self.project
             .quiet_git(["update-ref", "-m", "tutti: export", &full_name, &commit.to_string(), ""])
             .run()?;

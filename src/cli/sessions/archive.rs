@@ -17,6 +17,9 @@ use crate::trust::{self, Approved};
 pub struct Arguments {
     #[command(flatten)]
     pick: Pick,
+    /// Every session whose work its base branch has in full, squash merges included
+    #[arg(long, conflicts_with_all = ["session", "discard"])]
+    merged: bool,
     /// Go on even if something cannot be saved, such as an oversized file
     #[arg(long)]
     discard: bool,
@@ -26,7 +29,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut session = arguments.pick.session()?;
+    if arguments.merged {
+        return archive_merged(arguments);
+    }
+    archive_one(arguments.pick.session()?, arguments)
+}
+
+fn archive_merged(arguments: &Arguments) -> Result<()> {
+    let merged = crate::ship::finished(&Place::here()?.project, &console::notice)?;
+    if merged.is_empty() {
+        console::notice("no session is merged; after a merge on GitHub, run `git fetch` first");
+    }
+    merged.into_iter().try_for_each(|session| archive_one(session, arguments))
+}
+
+fn archive_one(mut session: Session, arguments: &Arguments) -> Result<()> {
     if session.is_archived() {
         return console::print(format!("{} is archived already.", session.name()));
     }

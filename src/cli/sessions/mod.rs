@@ -3,12 +3,10 @@
 mod archive;
 mod dev;
 mod event;
-mod list;
 mod logs;
 mod pick;
 mod prune;
 mod run;
-mod send;
 mod setup;
 mod shell_init;
 pub mod start;
@@ -20,7 +18,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-pub use pick::{Pick, paths};
+pub use pick::{Pick, paths, paths_from};
 #[allow(unused_imports)]
 pub use setup::offer_skipped;
 
@@ -37,7 +35,6 @@ pub const CONSOLE: Console = Console {
 #[derive(clap::Subcommand)]
 pub enum Command {
     Start(start::Arguments),
-    List(list::Arguments),
     /// Print the path of a session's worktree
     Path(Pick),
     /// Show a running agent in this terminal
@@ -45,7 +42,6 @@ pub enum Command {
     /// Ctrl-\ detaches, and so does closing the terminal. The agent goes on.
     Attach(Pick),
     Resume(run::Resume),
-    Send(send::Arguments),
     Wait(wait::Arguments),
     /// Stop the agent's turn, and the commands that it left running
     Interrupt(Pick),
@@ -78,9 +74,7 @@ impl Command {
             Self::Resume(arguments) => return run::resume(&arguments),
             Self::Wait(arguments) => return wait::run(&arguments),
             Self::Check(pick) => return setup::check(&pick),
-            Self::List(arguments) => list::run(&arguments),
             Self::Path(pick) => path(&pick),
-            Self::Send(arguments) => send::run(arguments),
             Self::Interrupt(pick) => run::interrupt(&pick),
             Self::Stop(arguments) => run::stop(&arguments),
             Self::Setup(pick) => setup::run(&pick),

@@ -86,13 +86,15 @@ fn session_names() -> Vec<CompletionCandidate> {
 /// Path arguments, from the top of the session's worktree. The same folder of the main checkout,
 /// or of another session, counts as that folder of this one. The top itself is the empty path.
 pub fn paths(session: &Session, place: &Place, arguments: &[PathBuf]) -> Result<Vec<Bytes>> {
+    paths_from(&[session.worktree(), &place.top], &place.prefix, arguments)
+}
+
+/// Like [`paths`], for the folder `prefix` of a worktree that is known by these `tops`.
+pub fn paths_from(tops: &[&Path], prefix: &Path, arguments: &[PathBuf]) -> Result<Vec<Bytes>> {
     let from_top = |argument: &Path| {
         let relative = match argument.is_absolute() {
-            true => [session.worktree(), &place.top]
-                .iter()
-                .find_map(|top| argument.strip_prefix(top).ok())?
-                .into(),
-            false => place.prefix.join(argument),
+            true => tops.iter().find_map(|top| argument.strip_prefix(top).ok())?.into(),
+            false => prefix.join(argument),
         };
         let mut path = PathBuf::new();
         for component in relative.components() {
@@ -107,7 +109,7 @@ pub fn paths(session: &Session, place: &Place, arguments: &[PathBuf]) -> Result<
     let convert = |argument: &PathBuf| match from_top(argument) {
         Some(path) => Ok(path),
         None => {
-            refuse!("{} is outside the worktree", text::path(argument); "name a path in {}", text::path(session.worktree()))
+            refuse!("{} is outside the worktree", text::path(argument); "name a path in {}", text::path(tops[0]))
         }
     };
     arguments.iter().map(convert).collect()

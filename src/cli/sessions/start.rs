@@ -57,6 +57,9 @@ pub struct Flags {
     /// Continue this branch, and push under its name
     #[arg(long, value_name = "NAME", group = "origin")]
     branch: Option<String>,
+    /// Continue this GitHub pull request; its setup runs in the sandbox
+    #[arg(long, value_name = "N", group = "origin")]
+    pr: Option<u64>,
     /// Start from the files of a checkpoint
     #[arg(long, value_name = "[SESSION:]ID", group = "origin")]
     from_checkpoint: Option<String>,
@@ -85,7 +88,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let is_one = agents.len() == 1;
     let mut sessions = Vec::new();
     for agent in agents {
-        let topic = flags.branch.as_deref().or(prompt.as_deref()).unwrap_or(agent.name());
+        let origin = flags.branch.clone().or(flags.pr.map(|number| format!("pr {number}")));
+        let topic = origin.as_deref().or(prompt.as_deref()).unwrap_or(agent.name());
         let stem = name.clone().unwrap_or_else(|| Name::from_words(topic));
         let name = match &name {
             Some(_) if is_one => NameChoice::Exactly(stem),
@@ -106,7 +110,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     if json {
         console::print_json(
-            &sessions.iter().map(super::list::describe).collect::<Result<Vec<_>>>()?,
+            &sessions.iter().map(crate::cli::ship::list::describe).collect::<Result<Vec<_>>>()?,
         )?;
     }
     sessions.iter().for_each(run::say_how_to_attach);
@@ -133,6 +137,9 @@ impl Flags {
     }
 
     pub fn base(&self, place: &Place) -> Result<Base> {
+        if let Some(number) = self.pr {
+            return crate::ship::pull_request_base(&place.project, number, &console::notice);
+        }
         if let Some(spec) = &self.from_checkpoint {
             let (name, id) =
                 spec.rsplit_once(':').map_or((None, &**spec), |(name, id)| (Some(name.into()), id));

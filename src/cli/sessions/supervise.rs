@@ -1,11 +1,12 @@
 //! The supervisor's process, and who hears what happens in it.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::repo::Place;
 use crate::session::{self, Observer, Session};
 
-const OBSERVER: Observer = Observer { events: &[], diff: |_, _| bail!("use `git diff` here") };
+const OBSERVER: Observer =
+    Observer { events: &[crate::ship::note_delivery], diff: crate::cli::ship::diff::answer_agent };
 
 pub fn run(name: &str) -> Result<()> {
     session::supervise(Session::named(&Place::here()?.project, name)?, OBSERVER)

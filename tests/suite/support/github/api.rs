@@ -68,6 +68,7 @@ impl Site {
             json!({ "nodes": [{ "commit": { "statusCheckRollup": rollup } }] })
         };
         Ok(match name {
+            "Viewer" => json!({ "viewer": { "login": "tester" } }),
             "RepositoryInfo" => json!({ "repository": {
                 "id": "R_1",
                 "name": "shop",

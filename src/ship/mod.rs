@@ -1,0 +1,35 @@
+//! From a session's changes to a pull request or the base branch. Nothing here pushes or merges
+//! unless that is what its name says.
+
+mod base;
+mod branch;
+mod changes;
+mod checkout;
+mod commit;
+mod feedback;
+mod lfs;
+mod merge;
+mod merged;
+mod overview;
+mod pull_request;
+mod push;
+mod signing;
+mod sync;
+mod three_way;
+mod tracking;
+mod update;
+
+pub use base::BaseBranch;
+pub use changes::{Range, comments, diff, seen};
+pub use commit::{CommitRequest, Committed, commit, nothing_to_commit};
+pub use feedback::{Feedback, Sent, note_delivery, send, send_comments};
+pub use merge::{MergeRequest, Merged, Strategy, merge};
+pub use merged::{finished, is_merged};
+pub use overview::{Overlap, Overview, Work, overview};
+pub use pull_request::{Opened, PullRequestDraft, open_pull_request, pull_request_base};
+pub use push::{PushRequest, Pushed, push};
+pub use signing::unsigned_commits;
+pub use sync::{Method, OnConflict, SyncRequest, Synced, fetch_bases, sync};
+pub use tracking::{
+    REFRESH_COMMAND, refresh_in_background, refresh_pull_requests, refresh_pull_requests_soon,
+};

@@ -1,0 +1,152 @@
+//! Bringing a session up to date with its base branch, and with what others pushed to its own.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use gix::ObjectId;
+
+use super::base::{BaseBranch, Target};
+use super::branch;
+use super::push::Destination;
+use super::tracking::Shipped;
+use super::update::Update;
+use crate::base::bytes::Bytes;
+use crate::base::object_id::Id;
+use crate::base::{Notify, Problem};
+use crate::refuse;
+use crate::repo::Project;
+use crate::session::{Session, State, Status};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SyncRequest {
+    /// By default, a branch is rebased until it has been pushed, and merged into after that.
+    pub method: Option<Method>,
+    pub on_conflict: OnConflict,
+    /// Whether to ask the remote for LFS objects, and about the session's own branch.
+    pub fetches: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Merge,
+    Rebase,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnConflict {
+    /// Leave the session as it was.
+    #[default]
+    Stop,
+    /// Leave conflict markers for the user.
+    Keep,
+    /// Leave conflict markers, and ask the agent to resolve them.
+    Agent,
+}
+
+/// What came of taking in one branch.
+#[derive(Clone, Debug)]
+pub enum Synced {
+    UpToDate { with: String },
+    Updated { with: String, method: Method, checkpoint: u32 },
+    Conflicted { with: String, paths: Vec<Bytes>, checkpoint: u32 },
+}
+
+/// Fetches each remote that a base branch of these sessions follows, once.
+pub fn fetch_bases(project: &Project, sessions: &[Session]) -> Result<()> {
+    let mut remotes = BTreeSet::new();
+    for session in sessions {
+        remotes.extend(BaseBranch::of(session)?.and_then(|base| Some(base.upstream?.remote)));
+    }
+    remotes.iter().try_for_each(|remote| fetch(project, remote))
+}
+
+pub(super) fn fetch(project: &Project, remote: &str) -> Result<()> {
+    project.git(["fetch", "--quiet", "--no-prune", "--no-recurse-submodules", "--", remote]).run().map_err(|error| {
+        let fix = format!("check your access with `git fetch {remote}`; `git tutti sync --no-fetch` works without it");
+        Problem::of(&error).fix(fix).into()
+    })
+}
+
+/// Fetches one ref of a remote, and leaves no ref for it.
+pub(super) fn fetch_commit(project: &Project, remote: &str, name: &str) -> Result<ObjectId> {
+    let passing = format!("refs/tutti/fetched/{}", uuid::Uuid::new_v4());
+    let fetch = [
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-prune",
+        "--no-recurse-submodules",
+        "--no-write-fetch-head",
+        "--",
+    ];
+    project.git(fetch).args([remote, &format!("{name}:{passing}")]).run()?;
+    let commit = project.git(["rev-parse", "--verify", &passing]).id();
+    project.quiet_git(["update-ref", "-d", &passing]).run()?;
+    commit
+}
+
+/// Call [`fetch_bases`] first. This stops after the first branch that conflicts.
+pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<Vec<Synced>> {
+    let (project, name) = (&session.project, session.name());
+    session.require_worktree()?;
+    if is_at_work(&session.status()?) {
+        refuse!("the agent of session {name} is at work, and its files would change under it";
+            "run `git tutti wait -s {name}` or `git tutti interrupt -s {name}` first");
+    }
+    if let Some(operation) = branch::unfinished_operation(session) {
+        return Err(branch::refuse_unfinished(session, operation));
+    }
+    let base = BaseBranch::of(session)?;
+    let Some((base, target)) =
+        base.as_ref().zip(base.as_ref().map(|base| base.target(project)).transpose()?.flatten())
+    else {
+        refuse!("session {name} has no base branch, or that branch is gone";
+            "merge the branch of your choice with git in its worktree");
+    };
+    if let Some(upstream) = &base.upstream
+        && let Some(tip) = upstream.tip
+        && !project.is_ancestor(tip, &target.commit.to_string())?
+    {
+        notify(&format!(
+            "your {0} and {1}/{2} have diverged, and sessions follow yours; `git pull` on {0} joins them",
+            base.name, upstream.remote, upstream.branch
+        ));
+    }
+    session.refresh_branches()?;
+    let (store, shipped) = (session.store()?, Shipped::read(session)?);
+    let record = &session.record;
+    let is_shared =
+        shipped.remote_tip.is_some() || record.push_as.is_some() || record.pull_request.is_some();
+    let remote =
+        base.upstream.as_ref().map(|upstream| upstream.remote.as_str()).filter(|_| request.fetches);
+    let update =
+        Update { session, store: &store, on_conflict: request.on_conflict, remote, notify };
+    let mut steps = Vec::new();
+    if is_shared
+        && request.fetches
+        && let Some(theirs) = pushed_by_others(session, &shipped)?
+    {
+        let step = update.take_in(&theirs, Some(Method::Merge))?;
+        Shipped::change(session, |shipped| shipped.remote_tip = Some(Id(theirs.commit)))?;
+        steps.extend(Some(step).filter(|step| !matches!(step, Synced::UpToDate { .. })));
+    }
+    if !matches!(steps.last(), Some(Synced::Conflicted { .. })) {
+        steps.push(update.take_in(&target, request.method.or(is_shared.then_some(Method::Merge)))?);
+    }
+    Ok(steps)
+}
+
+pub(super) fn is_at_work(status: &Status) -> bool {
+    matches!(status.state, State::Starting | State::Working | State::NeedsYou)
+}
+
+fn pushed_by_others(session: &Session, shipped: &Shipped) -> Result<Option<Target>> {
+    let (project, to) = (&session.project, Destination::of(session)?);
+    let there = format!("refs/heads/{}", to.branch);
+    if !project.git(["ls-remote", "--exit-code", "--", &to.remote, &there]).succeeds()? {
+        return Ok(None);
+    }
+    let commit = fetch_commit(project, &to.remote, &there)?;
+    let seen = shipped.remote_tip.map_or(session.record.base, |id| id.0);
+    Ok((commit != seen).then(|| Target { name: format!("the remote's {}", to.branch), commit }))
+}
