@@ -1,7 +1,10 @@
 //! The repository's `tutti.toml` and the user's own config.
 
 mod agent_definition;
+pub mod edit;
+pub mod import;
 pub mod project;
+mod render;
 mod source;
 mod user;
 mod validate;
@@ -9,7 +12,7 @@ pub mod variables;
 
 pub use agent_definition::AgentDefinition;
 pub use project::{DevServer, ProjectConfig, RunIn};
-pub use source::{Invalid, SIZE_LIMIT, meaning, yaml};
+pub use source::{Invalid, SIZE_LIMIT, document, keeping_encoding, read};
 pub use user::{Access, UserConfig};
 pub use validate::{Ignored, Parsed};
 

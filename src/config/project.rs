@@ -75,6 +75,14 @@ pub struct DevServer {
     pub port: Option<u16>,
 }
 
+impl DevServer {
+    /// A server that runs one command in `folder`, which is empty for the top.
+    pub fn running(command: impl Into<String>, folder: &str) -> Self {
+        let dir = (!folder.is_empty()).then(|| folder.to_owned());
+        Self { run: vec![command.into()], dir, ..Self::default() }
+    }
+}
+
 /// Where a command runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -167,6 +175,25 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 }
 
 impl ProjectConfig {
+    /// Adds a server under a valid name like `name` that no other has, and gives that name.
+    pub fn add_server(&mut self, name: &str, server: DevServer) -> String {
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        stem.truncate(40);
+        if stem.is_empty() {
+            stem.push_str("server");
+        }
+        let mut name = stem.clone();
+        let mut number = self.dev.len();
+        while self.dev.contains_key(&name) {
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        self.dev.insert(name.clone(), server);
+        name
+    }
+
     /// The JSON Schema of `tutti.toml`, for editors.
     pub fn schema() -> serde_json::Value {
         let settings = schemars::generate::SchemaSettings::draft07();

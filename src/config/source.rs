@@ -1,11 +1,13 @@
 //! The text of a TOML file, and the places in it that errors point at.
 
 use std::fmt;
+use std::path::Path;
 
+use bstr::ByteSlice;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::base::text;
+use crate::base::{files, text};
 
 /// No config file is read past this many bytes.
 pub const SIZE_LIMIT: u64 = 1 << 20;
@@ -88,14 +90,38 @@ impl Source {
     }
 }
 
-/// What a TOML file says, whatever its comments and layout.
-pub fn meaning(bytes: &[u8]) -> Option<serde_json::Value> {
-    toml::from_str(&Source::new("", bytes).ok()?.text).ok()
+/// What a JSON, YAML or TOML file says, whatever its comments and layout. Its name gives the
+/// format. Each parser limits nesting, and the YAML one what aliases may expand to.
+pub fn document(file: &str, bytes: &[u8]) -> Result<serde_json::Value, Invalid> {
+    let source = Source::new(file, bytes)?;
+    let first_line = |error: String| source.invalid(None, error.lines().next().unwrap_or_default());
+    match file.rsplit('.').next() {
+        Some("json") => {
+            serde_json::from_str(&source.text).map_err(|error| first_line(error.to_string()))
+        }
+        Some("yaml" | "yml") => {
+            serde_saphyr::from_str(&source.text).map_err(|error| first_line(error.to_string()))
+        }
+        _ => toml::from_str(&source.text).map_err(|error| source.explain(&error)),
+    }
 }
 
-/// Another tool's YAML file. The parser limits nesting and what aliases may expand to.
-pub fn yaml(file: &str, bytes: &[u8]) -> Result<serde_json::Value, Invalid> {
-    let source = Source::new(file, bytes)?;
-    serde_saphyr::from_str(&source.text)
-        .map_err(|error| source.invalid(None, error.to_string().lines().next().unwrap_or_default()))
+/// The bytes of a config file at the top of a checkout, if it is there.
+pub fn read(root: &Path, name: &str) -> Result<Option<Vec<u8>>, Invalid> {
+    files::if_exists(files::read_regular(&root.join(name), SIZE_LIMIT))
+        .map_err(|error| Invalid::whole(name, error))
+}
+
+/// Applies `edit` to the text with plain newlines, then puts back its line endings and byte-order mark.
+pub fn keeping_encoding(
+    file: &str,
+    bytes: &[u8],
+    edit: impl FnOnce(&str) -> anyhow::Result<String>,
+) -> anyhow::Result<Vec<u8>> {
+    let mut text = edit(&Source::new(file, bytes)?.text)?;
+    if bytes.contains_str("\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    let mark = if bytes.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    Ok(format!("{mark}{text}").into())
 }

@@ -12,7 +12,7 @@ use super::{PROJECT_FILE, ProjectConfig, variables};
 
 const MAX_SERVERS: usize = 100;
 const MAX_NAME_LENGTH: usize = 64;
-const DEFAULT_AGENTS: [&str; 3] = ["claude", "claude_code", "codex"];
+pub(super) const DEFAULT_AGENTS: [&str; 3] = ["claude", "claude_code", "codex"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
@@ -27,6 +27,13 @@ pub struct Ignored {
     pub key: String,
     pub line: Option<usize>,
     pub why: String,
+}
+
+impl std::fmt::Display for Ignored {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let cause = format!("{}: {}", self.key, self.why);
+        Invalid { line: self.line, ..Invalid::whole(PROJECT_FILE, cause) }.fmt(out)
+    }
 }
 
 impl ProjectConfig {
@@ -268,9 +275,7 @@ fn known_keys(path: &[&str]) -> &'static [&'static str] {
 
 fn nearest(key: &str, known: &[&'static str]) -> Option<&'static str> {
     let key: String = key.to_lowercase().chars().take(MAX_NAME_LENGTH).collect();
-    let scored = known.iter().map(|known| (strsim::jaro(&key, known), *known));
-    scored
-        .filter(|(likeness, _)| *likeness > 0.55)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, known)| known)
+    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(&key, known);
+    let best = known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    best.filter(|known| likeness(known) >= 0.4)
 }

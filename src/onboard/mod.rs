@@ -1,6 +1,13 @@
 //! Getting a project, a team and a machine ready: a first config, hooks and health checks.
 
+mod ask;
+pub mod doctor;
 pub mod hooks;
+mod scratch;
+mod stack;
+
+pub use ask::draft_change;
+pub use stack::propose;
 
 use std::path::Path;
 
@@ -8,6 +15,22 @@ use anyhow::{Context, Result};
 
 use crate::base::folder::Folder;
 use crate::base::{bytes, files};
+use crate::config::PROJECT_FILE;
+use crate::config::import::Tool;
+use crate::repo::Project;
+
+/// A sentence for `start` to say when there is no `tutti.toml`, but a file that `init` can import.
+pub fn other_tool_file(project: &Project) -> Option<String> {
+    if project.root.join(PROJECT_FILE).symlink_metadata().is_ok() {
+        return None;
+    }
+    let (tool, file) =
+        Tool::ALL.into_iter().find_map(|tool| Some((tool, tool.file_in(&project.root)?)))?;
+    Some(format!(
+        "found {file}; `git tutti init --from {}` makes a tutti.toml from it",
+        tool.name()
+    ))
+}
 
 /// Replaces or creates a file, keeping its mode. No link that came with the clone is followed.
 fn write_in_checkout(root: &Path, name: &str, content: &[u8], mode_if_new: u32) -> Result<()> {

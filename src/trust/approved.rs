@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::bundle::{Bundle, Covered};
 use super::covered;
 use crate::base::bytes::Bytes;
-use crate::base::{Exit, Problem, files, text};
+use crate::base::{Exit, Problem, text};
 use crate::config::{
-    Ignored, Invalid, PROJECT_FILE, Parsed, ProjectConfig, SIZE_LIMIT, WORKTREE_INCLUDE,
+    self, Ignored, Invalid, PROJECT_FILE, Parsed, ProjectConfig, WORKTREE_INCLUDE,
 };
 
 /// Proof of consent, holding the very bytes that were hashed. It is as old as the
@@ -92,7 +92,7 @@ pub(super) struct Request {
 
 impl Request {
     pub fn read(root: &Path, known: &BTreeSet<Bytes>) -> Result<Self, Invalid> {
-        Self::with_config(root, read_config(root, PROJECT_FILE)?, known)
+        Self::with_config(root, config::read(root, PROJECT_FILE)?, known)
     }
 
     /// What the checkout would ask for if its `tutti.toml` were `text`.
@@ -105,7 +105,7 @@ impl Request {
             text.as_deref().map(ProjectConfig::parse).transpose()?.unwrap_or_default();
         let mut bundle = Bundle::default();
         for (name, content) in
-            [(PROJECT_FILE, text), (WORKTREE_INCLUDE, read_config(root, WORKTREE_INCLUDE)?)]
+            [(PROJECT_FILE, text), (WORKTREE_INCLUDE, config::read(root, WORKTREE_INCLUDE)?)]
         {
             if let Some(content) = content {
                 bundle.add(name.into(), content, false);
@@ -115,9 +115,4 @@ impl Request {
             .map_err(|error| Invalid::whole(PROJECT_FILE, format!("{error:#}")))?;
         Ok(Self { bundle, config, ignored })
     }
-}
-
-fn read_config(root: &Path, name: &str) -> Result<Option<Vec<u8>>, Invalid> {
-    files::if_exists(files::read_regular(&root.join(name), SIZE_LIMIT))
-        .map_err(|error| Invalid::whole(name, error))
 }

@@ -8,6 +8,7 @@ mod covered;
 pub mod extensions;
 mod ledger;
 pub mod review;
+mod saving;
 mod words;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub use bundle::Covered;
 pub use consent::{Consent, State, check, examine, notice_change, revoke};
 pub use extensions::ApprovedExtensions;
 pub use ledger::{Event, Record, log};
+pub use saving::Editing;
 
 /// What a consent is about. Each has a review, a digest and a history of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -115,7 +115,12 @@ impl Consent {
 impl Review {
     fn differs_only_in_layout(&self) -> bool {
         let Some(before) = &self.before else { return false };
-        let meaning = |bundle: &Bundle| crate::config::meaning(bundle.content(PROJECT_FILE)?);
+        let meaning = |bundle: &Bundle| {
+            let text = bundle.content(PROJECT_FILE)?;
+            // The order of variables matters, and only the parsed config keeps it.
+            let in_order = serde_json::to_string(&ProjectConfig::parse(text).ok()?.config).ok()?;
+            Some((in_order, crate::config::document(PROJECT_FILE, text).ok()?))
+        };
         before.differences(&self.now) == [PROJECT_FILE.into()]
             && meaning(before).is_some()
             && meaning(before) == meaning(&self.now)

@@ -66,7 +66,7 @@ impl Completions {
         let (shell, in_git): (&dyn EnvCompleter, _) = match self.shell {
             Shell::Bash => (&Bash, BASH_IN_GIT),
             Shell::Zsh => (&Zsh, ZSH_IN_GIT),
-            // Fish hands `git tutti` to the completions of `git-tutti` by itself.
+            // Fish itself hands `git tutti` to the completions of `git-tutti`.
             Shell::Fish => (&Fish, ""),
         };
         let mut out = io::stdout().lock();

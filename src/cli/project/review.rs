@@ -29,8 +29,16 @@ pub fn decide(project: &Project, consent: Consent, approve: &str) -> Result<Cons
     }
 }
 
+/// Shows a text of `tutti.toml` that the user did not type, marked against the one before it.
+pub fn show_change(before: &[u8], after: &[u8]) -> Result<()> {
+    show(&files(&[Section {
+        title: crate::config::PROJECT_FILE.into(),
+        lines: crate::trust::review::diff(before, after)?,
+    }]))
+}
+
 /// Prints to stderr, and says so if the start has scrolled away.
-pub fn show(text: &str) -> Result<()> {
+fn show(text: &str) -> Result<()> {
     let mut stderr = anstream::stderr();
     writeln!(stderr, "{text}")?;
     let length = text.lines().count();

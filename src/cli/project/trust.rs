@@ -71,7 +71,6 @@ impl Arguments {
 }
 
 /// Checks consent, and first asks for it if it is due and someone is there.
-#[allow(dead_code)]
 pub fn consent_for_use(project: &Project) -> Result<Consent> {
     let consent = trust::check(project)?;
     if let Some(problem) = consent.problem() {
@@ -134,7 +133,7 @@ fn status(consent: &Consent, json: bool) -> Result<()> {
     consent.digest().map_or(Ok(()), |digest| console::print(format!("{DIM}Digest {digest}{DIM:#}")))
 }
 
-fn sentence(consent: &Consent) -> String {
+pub fn sentence(consent: &Consent) -> String {
     let (title, command) = (consent.title(), consent.subject().command());
     match consent.state() {
         State::Absent if consent.subject() == Subject::Extensions => {
@@ -154,6 +153,7 @@ fn approve(project: &Project, consent: Consent, digest: Option<String>) -> Resul
     let Some(actual) = consent.digest() else {
         refuse!("there is nothing to approve in {}", text::path(&project.root); "write a tutti.toml with `git tutti init`");
     };
+    let is_asked = digest.is_none() && consent.is_due();
     let consent = match digest {
         Some(digest) if digest.eq_ignore_ascii_case(&actual) => consent.approve(project)?,
         Some(digest) => {
@@ -171,6 +171,9 @@ fn approve(project: &Project, consent: Consent, digest: Option<String>) -> Resul
     consent.require()?;
     console::print(format!("{GOOD}Approved{GOOD:#} {title}"))?;
     install::add_missing_hooks(project);
+    if is_asked && consent.subject() == Subject::Config {
+        crate::cli::sessions::offer_skipped(project)?;
+    }
     Ok(())
 }
 

@@ -19,7 +19,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 pub use pick::{Pick, paths, paths_from};
-#[allow(unused_imports)]
 pub use setup::offer_skipped;
 
 use super::console;

@@ -60,7 +60,6 @@ pub fn say_what_is_skipped(consent: &Consent) {
 }
 
 /// After an approval, offers each session what it went without.
-#[allow(dead_code)]
 pub fn offer_skipped(project: &Project) -> Result<()> {
     let consent = trust::check(project)?;
     Session::all(project)?.iter_mut().try_for_each(|session| offer(session, &consent))

@@ -125,6 +125,7 @@ impl Flags {
             consent.require()?;
         }
         super::setup::say_what_is_skipped(&consent);
+        crate::onboard::other_tool_file(&place.project).inspect(|found| console::notice(found));
         Ok(consent)
     }
 

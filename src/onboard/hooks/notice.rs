@@ -41,7 +41,13 @@ fn old_files_are_passing_through(project: &Project) -> Result<bool> {
     ]) {
         return Ok(true);
     }
-    // A rebase is back on its branch by the time of its last hook.
-    Ok(has_any(&["rebase-merge", "rebase-apply"])
-        && !project.git(["symbolic-ref", "--quiet", "HEAD"]).succeeds()?)
+    let Some(rebase) = ["rebase-merge", "rebase-apply"].into_iter().find(|name| has_any(&[name]))
+    else {
+        return Ok(false);
+    };
+    // A rebase is back on its branch by its last hook, and one that only fast-forwards has no other.
+    let start = fs_err::read_to_string(git_dir.join(rebase).join("orig-head")).unwrap_or_default();
+    let is_ahead =
+        project.git(["merge-base", "--is-ancestor", "--end-of-options", start.trim(), "HEAD"]);
+    Ok(!project.git(["symbolic-ref", "--quiet", "HEAD"]).succeeds()? && !is_ahead.succeeds()?)
 }

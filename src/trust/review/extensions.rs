@@ -13,16 +13,12 @@ pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
             |path: &[u8]| folders.iter().any(|folder| bytes::is_within(path, folder.as_bytes()));
         bundle.files.values().filter(|file| is_wanted(&file.path)).map(Line::file).collect()
     };
-    let claude = bundle.content(".mcp.json").map(|json| {
-        serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json)).ok()
-    });
-    let codex = bundle.content(".codex/config.toml").map(config::meaning);
     let mut server_files = files_in(&[".mcp.json", ".codex/config.toml"]);
     server_files =
         server_files.into_iter().map(|line| line.note("only its MCP servers load")).collect();
     vec![
-        Section::new("MCP servers for Claude Code", servers(claude, "mcpServers")),
-        Section::new("MCP servers for Codex", servers(codex, "mcp_servers")),
+        Section::new("MCP servers for Claude Code", servers(bundle, ".mcp.json", "mcpServers")),
+        Section::new("MCP servers for Codex", servers(bundle, ".codex/config.toml", "mcp_servers")),
         Section::new("Skills", files_in(&[".claude/skills", ".codex/skills", ".agents/skills"])),
         Section::new("Commands", files_in(&[".claude/commands"])),
         Section::new("Subagents", files_in(&[".claude/agents"])),
@@ -30,20 +26,19 @@ pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
     ]
 }
 
-/// `file` is `Some(None)` if it is there and cannot be read.
-fn servers(file: Option<Option<Value>>, key: &str) -> Vec<Line> {
-    let Some(file) = file else { return Vec::new() };
-    let Some(file) = file else {
-        return vec![
-            Line::single("", "The file is not valid.").warning("read it before you approve"),
-        ];
-    };
-    file[key]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, server)| self::server(name, server))
-        .collect()
+fn servers(bundle: &Bundle, file: &str, key: &str) -> Vec<Line> {
+    match bundle.content(file).map(|bytes| config::document(file, bytes)) {
+        None => Vec::new(),
+        Some(Err(invalid)) => {
+            vec![Line::single("", &invalid.to_string()).warning("read the file before you approve")]
+        }
+        Some(Ok(file)) => file[key]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, settings)| server(name, settings))
+            .collect(),
+    }
 }
 
 /// Shows every setting, since the agents keep adding ones that run commands or send secrets.

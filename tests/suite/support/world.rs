@@ -37,7 +37,6 @@ impl World {
             fs_err::create_dir_all(folder).unwrap();
         }
         fs_err::os::unix::fs::symlink(BINARY, bin.join("git-tutti")).unwrap();
-        fs_err::os::unix::fs::symlink(which::which("git").unwrap(), bin.join("git")).unwrap();
         // Only system folders, so that no agent of the developer's is ever found.
         let path = std::env::join_paths([&bin, Path::new("/usr/bin"), Path::new("/bin")]).unwrap();
         let fixed = [
@@ -55,9 +54,21 @@ impl World {
             world.home.join(".gitconfig"),
             "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n",
         );
-        world.git(&[&["init", "--quiet"], init_flags].concat());
+        // These two let the whole suite run on another git, and on other repository formats.
+        world.use_git(
+            which::which(std::env::var_os("TUTTI_TEST_GIT").unwrap_or("git".into())).unwrap(),
+        );
+        let usual_flags = std::env::var("TUTTI_TEST_INIT_FLAGS").unwrap_or_default();
+        let usual_flags: Vec<_> = usual_flags.split_whitespace().collect();
+        world.git(&[&["init", "--quiet"], usual_flags.as_slice(), init_flags].concat());
         world.commit("README.md", "hello\n");
         world
+    }
+
+    /// Makes `git` mean this program from now on.
+    pub fn use_git(&self, git: impl AsRef<Path>) {
+        let _ = fs_err::remove_file(self.bin.join("git"));
+        fs_err::os::unix::fs::symlink(git, self.bin.join("git")).unwrap();
     }
 
     /// A program, to be run in the main checkout.
