@@ -12,7 +12,7 @@ use crate::config::UserConfig;
 use crate::repo::Project;
 use crate::store::Store;
 use crate::trust::{self, State};
-use crate::{agent, refuse};
+use crate::{agent, forge, refuse};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 /// The versions that the tests run. Older ones may lack the flags that we launch them with.
@@ -64,6 +64,7 @@ pub fn examine(project: &Project, repair: bool) -> Vec<Finding> {
         verdicts.push(("sandbox", sandbox(project, user)));
         verdicts.extend(agents(user).into_iter().map(|verdict| ("agents", verdict)));
     }
+    verdicts.push(("gh", gh(project)));
     let finding = |(check, verdict): (_, Result<Verdict>)| {
         let Verdict(level, message, fix) = verdict.unwrap_or_else(|error| {
             let problem = Problem::of(&error);
@@ -159,6 +160,26 @@ fn sandbox(project: &Project, user: &UserConfig) -> Result<Verdict> {
     let scratch = Scratch::new(project)?;
     scratch.policy(project, user)?.probe()?;
     Ok(fine("works"))
+}
+
+/// Only pull requests and imported issues need it, so nothing here is a problem.
+fn gh(project: &Project) -> Result<Verdict> {
+    let Some(version) = forge::version()? else {
+        return Ok(warning(
+            "not installed; pull requests need it",
+            "install it from https://cli.github.com",
+        ));
+    };
+    let Ok(github) = forge::GitHub::of(project) else {
+        return Ok(fine(format!("{version}; origin is not on GitHub")));
+    };
+    Ok(match github.check_login() {
+        Ok(()) => fine(format!("{version}, signed in")),
+        Err(error) => warning(
+            error.to_string(),
+            Problem::of(&error).fix.unwrap_or("check with `gh auth status`".into()),
+        ),
+    })
 }
 
 fn agents(user: &UserConfig) -> Vec<Result<Verdict>> {

@@ -1,6 +1,7 @@
 //! Config, consent, hooks and getting started.
 
 mod config;
+mod doctor;
 mod every_use;
 mod hook_neighbours;
 mod hooks;
