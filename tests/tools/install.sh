@@ -29,7 +29,8 @@ install_system_packages() {
     missing=
     for pair in bwrap:bubblewrap cc:build-essential curl:curl fish:fish gh:gh git:git \
         git-lfs:git-lfs gpg:gnupg ip:iproute2 man:man-db node:nodejs npm:npm ps:procps \
-        setpriv:util-linux shellcheck:shellcheck ssh-keygen:openssh-client tmux:tmux zsh:zsh; do
+        setpriv:util-linux shellcheck:shellcheck ssh-keygen:openssh-client tmux:tmux zsh:zsh \
+        git-crypt:git-crypt strace:strace; do
         PATH=$PATH:/usr/sbin:/sbin has "${pair%:*}" || missing="$missing ${pair#*:}"
     done
     /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"

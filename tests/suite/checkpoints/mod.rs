@@ -1,0 +1,8 @@
+//! Checkpoints hold every byte, and restore and undo lose none.
+
+pub mod files;
+mod lasting;
+mod reported;
+mod restoring;
+mod saving;
+pub mod session;
