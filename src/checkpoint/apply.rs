@@ -7,19 +7,23 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::plan::{Plan, Step};
+use super::plan::{Found, OWNER_MAY_WRITE, Plan, Step};
 use super::snapshot::Item;
 use crate::base::bytes;
 use crate::base::folder::{Folder, Status};
 use crate::base::{files, text};
 use crate::store::Objects;
 
-const OWNER_MAY_WRITE: u32 = 0o700;
-
-/// `scratch` is a folder on the same file system, for files that are not whole yet.
-pub fn apply(plan: &Plan, top: &Folder, scratch: &Path, objects: &Objects) -> Result<()> {
-    let staging = tempfile::tempdir_in(scratch)?;
-    let writer = Writer { top, staging: Folder::open(staging.path())?, objects };
+/// Files are written in `scratch`, on the same file system, and moved in whole. Without it they
+/// are written in place, which suits only a new folder that nobody sees yet.
+pub fn apply(plan: &Plan, top: &Folder, scratch: Option<&Path>, objects: &Objects) -> Result<()> {
+    let empty_folder = |path: &Path| {
+        files::remove_all(path)?;
+        fs_err::create_dir(path)?;
+        Folder::open(path)
+    };
+    let staging = scratch.map(|scratch| empty_folder(&scratch.join("staging"))).transpose()?;
+    let writer = Writer { top, staging, objects };
     let mut folder_modes = writer.open_up_folders(plan)?;
     let each = |work: &dyn Fn(&[u8], &Step) -> Result<()>, (path, step): (&bytes::Bytes, &Step)| {
         work(path, step).with_context(|| format!("cannot restore {}", text::visible(path)))
@@ -50,7 +54,7 @@ pub fn apply(plan: &Plan, top: &Folder, scratch: &Path, objects: &Objects) -> Re
 
 struct Writer<'a> {
     top: &'a Folder,
-    staging: Folder,
+    staging: Option<Folder>,
     objects: &'a Objects,
 }
 
@@ -77,7 +81,7 @@ impl Writer<'_> {
         }
         let (folder, name) = self.parent(path)?;
         if !found.item.is_folder() {
-            check_unchanged(&folder, name, step)?;
+            check_unchanged(&folder, name, Some(found))?;
             return Ok(folder.remove_file(name)?);
         }
         match folder.remove_empty_folder(name) {
@@ -119,13 +123,13 @@ impl Writer<'_> {
             _ => folder.create_link(name, &content),
         };
         let (folder, name) = self.parent(path)?;
-        if step.found.is_none_or(|found| found.item.is_folder()) {
-            return Ok(create(&folder, name)?);
-        }
+        let Some(staging) = &self.staging else { return Ok(create(&folder, name)?) };
         let draft = number.to_string();
-        create(&self.staging, draft.as_bytes())?;
-        check_unchanged(&folder, name, step)?;
-        Ok(self.staging.rename(draft.as_bytes(), &folder, name)?)
+        // On a full disk, half a file would take the room that the next try needs.
+        create(staging, draft.as_bytes())
+            .inspect_err(|_| drop(staging.remove_file(draft.as_bytes())))?;
+        check_unchanged(&folder, name, step.found.filter(|found| !found.item.is_folder()))?;
+        Ok(staging.rename(draft.as_bytes(), &folder, name)?)
     }
 
     fn parent<'p>(&self, path: &'p [u8]) -> io::Result<(Folder, &'p [u8])> {
@@ -136,10 +140,11 @@ impl Writer<'_> {
 
 /// A dev server or an editor may have written since the file was saved. The change time is left
 /// out, since replacing another name of the same file moves it.
-fn check_unchanged(folder: &Folder, name: &[u8], step: &Step) -> Result<()> {
+fn check_unchanged(folder: &Folder, name: &[u8], found: Option<Found>) -> Result<()> {
     let essence = |stamp: crate::base::folder::Stamp| (stamp.inode, stamp.size, stamp.modified);
     ensure!(
-        step.found.map(|found| essence(found.stamp)) == Some(essence(folder.status(name)?.stamp)),
+        found.map(|found| essence(found.stamp))
+            == files::if_exists(folder.status(name))?.map(|now| essence(now.stamp)),
         "another program has just changed it"
     );
     Ok(())

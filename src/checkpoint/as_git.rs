@@ -36,7 +36,7 @@ impl AsGit<'_> {
     pub fn tree(&self, snapshot: &Snapshot) -> Result<GitTree> {
         let objects = &self.store.objects;
         let (base, _) = objects.commit(self.subject.base)?;
-        let checkout = History::new(self.store, &self.subject.id).checkout()?;
+        let checkout = History::new(self.store, &self.subject.id).checkout(self.subject.base)?;
         let mut changes = differences(objects, checkout, snapshot.files, &HashSet::new())?;
         let mut left_out = BTreeSet::new();
         changes.retain(|change| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gix::ObjectId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -117,9 +117,21 @@ impl<'a> History<'a> {
         Snapshot::read(checkpoint.tree, &self.store.objects)
     }
 
-    /// The raw files that checking out the base commit gave.
-    pub(super) fn checkout(&self) -> Result<ObjectId> {
-        Ok(self.checkouts().latest()?.context("the session's checkout was never recorded")?.tree)
+    /// The files of the latest checkpoint. A start that was cut off has only its checkout.
+    pub fn latest_files(&self, subject: &Subject) -> Result<Snapshot> {
+        if let Some(latest) = self.latest()? {
+            return self.snapshot(&latest);
+        }
+        let files = self.checkout(subject.base)?;
+        Ok(Snapshot { files, ..Snapshot::empty(subject, &self.store.objects) })
+    }
+
+    /// The raw files that checking out `base` gave, or its own if a damaged store has lost those.
+    pub(super) fn checkout(&self, base: ObjectId) -> Result<ObjectId> {
+        match self.checkouts().latest()? {
+            Some(checkout) => Ok(checkout.tree),
+            None => Ok(self.store.objects.commit(base)?.0),
+        }
     }
 
     pub(super) fn record_checkout(
@@ -188,6 +200,10 @@ impl Draft {
 pub(super) struct Writer<'a>(JournalWriter<'a, Details>);
 
 impl Writer<'_> {
+    pub fn next_id(&self) -> Result<u32> {
+        Ok(self.0.latest()?.map_or(1, |latest| latest.note.id + 1))
+    }
+
     /// Finishes `batch` whether or not a checkpoint is needed.
     pub fn append(&self, batch: &Batch, draft: Draft) -> Result<Taken> {
         let latest = self.0.latest()?.map(|latest| latest.note);

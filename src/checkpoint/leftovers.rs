@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::history::Draft;
 use super::scan::Scope;
+use super::snapshot::Item;
 use super::tree::Node;
 use super::{Checkpointer, History, Kind, Skipped, tracked};
 use crate::base::bytes::Bytes;
@@ -26,10 +27,15 @@ impl Checkpointer {
         let batch = store.batch()?;
         let (cache, snapshot) = self.look(&store, &batch, Scope::Everything)?;
         let (mut leftovers, mut files) = (Leftovers::default(), Vec::new());
+        let mut folders = BTreeMap::new();
         let real = |path: &std::path::Path| fs_err::canonicalize(path).ok();
         cache.top.walk(&Bytes::default(), &mut |folder, name, node| match node {
             Node::Ignored { is_folder: true } => leftovers.ignored_folders.push(folder.join(name)),
             Node::Ignored { is_folder: false } => files.push(folder.join(name)),
+            // It holds only ignored files, so it is in no tree.
+            Node::Folder(listing) if listing.tree.is_none() => {
+                folders.insert(folder.join(name), Item::Folder { mode: listing.mode });
+            }
             Node::Git if folder.is_empty() => {}
             // A submodule's history is in the session's git directory, which stays.
             Node::Git
@@ -45,6 +51,7 @@ impl Checkpointer {
         });
         let mut draft = Draft::new(&self.subject, Kind::Archive, Some(label.into()), snapshot);
         draft.snapshot.add_ignored(files.iter(), &self.subject, &batch)?;
+        draft.snapshot.ignored.append(&mut folders);
         // A pipe or socket holds nothing.
         let lost = draft.snapshot.skipped.iter().filter(|(_, why)| **why != Skipped::Special);
         leftovers.unsavable.extend(lost.map(|(path, why)| (path.clone(), why.reason())));

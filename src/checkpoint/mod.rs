@@ -15,6 +15,7 @@ mod scan;
 mod snapshot;
 mod tracked;
 mod tree;
+mod unfinished;
 mod watch;
 
 use std::path::PathBuf;

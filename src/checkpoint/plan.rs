@@ -38,6 +38,14 @@ pub struct Found {
     pub in_snapshot: bool,
 }
 
+pub const OWNER_MAY_WRITE: u32 = 0o700;
+
+impl Found {
+    fn is_closed_folder(self) -> bool {
+        matches!(self.item, Item::Folder { mode } if mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE)
+    }
+}
+
 pub struct Planner<'a> {
     pub subject: &'a Subject,
     pub top: &'a Folder,
@@ -51,6 +59,7 @@ type Sight = Result<Option<Found>, &'static str>;
 
 impl Planner<'_> {
     pub fn plan(&self, mut wanted: Wanted) -> Result<Plan> {
+        drop_what_lies_in_files(&mut wanted);
         self.want_folders_for(&mut wanted);
         let mut plan = Plan::new();
         let mut unsavable = BTreeMap::new();
@@ -100,7 +109,24 @@ impl Planner<'_> {
             refuse!("nothing was restored, because this would be lost:{}", list.concat();
                 "move it out of the worktree, or restore other paths with `git tutti restore ID -- PATH...`");
         }
+        self.add_closed_folders(&mut plan)?;
         Ok(plan)
+    }
+
+    /// A read-only folder is opened while it is written to. As a step, its mode is saved first.
+    fn add_closed_folders(&self, plan: &mut Plan) -> Result<()> {
+        let folders: BTreeSet<Bytes> =
+            plan.keys().map(|path| bytes::split(path).0.into()).collect();
+        for path in folders {
+            if !path.is_empty()
+                && !plan.contains_key(&path)
+                && let Ok(Some(found)) = self.look(&path)?
+                && found.is_closed_folder()
+            {
+                plan.insert(path, Step { found: Some(found), wanted: Some(found.item) });
+            }
+        }
+        Ok(())
     }
 
     /// Everything that is written needs real folders above it, whatever is there now.
@@ -163,4 +189,12 @@ impl Planner<'_> {
             })
             .map_err(Skipped::reason))
     }
+}
+
+/// The undo of two restores can ask for both a file and something below it. The file is the older.
+fn drop_what_lies_in_files(wanted: &mut Wanted) {
+    let is_file = |path| wanted.get(path).copied().flatten().is_some_and(|item| !item.is_folder());
+    let below: Vec<Bytes> =
+        wanted.keys().filter(|path| bytes::folders_of(path).any(is_file)).cloned().collect();
+    wanted.extend(below.into_iter().map(|path| (path, None)));
 }

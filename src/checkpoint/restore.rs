@@ -13,12 +13,15 @@ use super::plan::{Plan, Planner, Step, Wanted};
 use super::scan::Scope;
 use super::snapshot::Undo;
 use super::tree::{self, Node};
+use super::unfinished::{Mark, Unfinished};
 use super::{Checkpointer, History, Kind, Snapshot, apply};
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
 use crate::base::{Problem, text};
 use crate::refuse;
 use crate::store::{Objects, Store};
+
+const BEFORE_UNDO: &str = "before undo";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Restored {
@@ -46,7 +49,7 @@ impl Checkpointer {
             batch: &batch,
         };
         let plan = planner.plan(wanted(&store.objects, &current, &target)?)?;
-        apply::apply(&plan, &top, &self.subject.scratch, &store.objects)
+        apply::apply(&plan, &top, Some(&self.subject.scratch), &store.objects)
     }
 
     /// Makes the worktree match checkpoint `id`, or only at `paths` if any are given.
@@ -82,8 +85,18 @@ impl Checkpointer {
             refuse!("there is no restore to take back";
                 "to go back a turn, pick it from `git tutti checkpoints` and run `git tutti restore ID`");
         };
-        let undo = Undo::read(before.tree, &store.objects)?;
-        self.change(&store, "before undo".into(), |_| Ok(undo.0))
+        let undo = match Unfinished::find(&self.subject, &store)? {
+            Some(Unfinished { mark: Mark { is_undo: true, goal }, .. }) => goal,
+            _ => Undo::read(before.tree, &store.objects)?,
+        };
+        self.change(&store, BEFORE_UNDO.into(), |_| Ok(undo.0))
+    }
+
+    /// The checkpoint from before a restore or undo that has not ended, if there is one.
+    pub fn unfinished_restore(&self) -> Result<Option<u32>> {
+        let store = self.store()?;
+        let _none_under_way = History::new(&store, &self.subject.id).writer()?;
+        Ok(Unfinished::find(&self.subject, &store)?.map(|unfinished| unfinished.saved.note.id))
     }
 
     /// Fills the empty folder `into` with the latest checkpoint.
@@ -91,8 +104,7 @@ impl Checkpointer {
         let store = self.store()?;
         let history = History::new(&store, &self.subject.id);
         let nothing = Snapshot::empty(&self.subject, &store.objects);
-        let target =
-            history.latest()?.map_or(Ok(nothing.clone()), |latest| history.snapshot(&latest))?;
+        let target = history.latest_files(&self.subject)?;
         let mut wanted = wanted(&store.objects, &nothing, &target)?;
         let folder = super::snapshot::Item::Folder { mode: target.usual_mode(EntryKind::Tree) };
         for path in target.ignored.keys().flat_map(|path| bytes::folders_of(path)) {
@@ -100,7 +112,7 @@ impl Checkpointer {
         }
         let plan: Plan =
             wanted.into_iter().map(|(path, wanted)| (path, Step { found: None, wanted })).collect();
-        apply::apply(&plan, into, &self.subject.scratch, &store.objects)
+        apply::apply(&plan, into, None, &store.objects)
     }
 
     fn change(
@@ -131,10 +143,21 @@ impl Checkpointer {
             ensure!(
                 store.objects.has(blob)?,
                 Problem::new(format!("nothing was restored, because object {blob} is missing"))
-                    .fix("check the project with `git fsck`")
+                    .fix("run `git tutti doctor`, or restore other paths with `-- PATH...`")
             );
         }
 
+        let is_undo = label == BEFORE_UNDO;
+        let found =
+            plan.iter().map(|(path, step)| (path.clone(), step.found.map(|found| found.item)));
+        let (mut undo, next_id) = (Undo(found.collect()), writer.next_id()?);
+        if let Some(earlier) = Unfinished::find(&self.subject, store)? {
+            let is_repeated = earlier.saved.note.label.as_ref() == Some(&label);
+            let follows_at_once = earlier.saved.note.id + 1 == next_id && !is_undo;
+            if is_repeated || follows_at_once {
+                earlier.extend(&mut undo, store)?;
+            }
+        }
         let mut draft = Draft::new(&self.subject, Kind::BeforeRestore, Some(label), current);
         let found = plan.iter().filter_map(|(path, step)| Some((path, step.found?)));
         draft.snapshot.ignored.extend(
@@ -142,17 +165,21 @@ impl Checkpointer {
                 .filter(|(_, found)| !found.in_snapshot)
                 .map(|(path, found)| (path.clone(), found.item)),
         );
-        draft.undo = Some(Undo(
-            plan.iter()
-                .map(|(path, step)| (path.clone(), step.found.map(|found| found.item)))
-                .collect(),
-        ));
+        draft.undo = Some(undo);
+        Mark::leave(&self.subject, next_id, is_undo, &plan)?;
         let saved_as = writer.append(&batch, draft)?.id;
 
-        apply::apply(&plan, &top, &self.subject.scratch, &store.objects).map_err(|error| {
-            Problem::new(format!("the restore stopped part of the way: {error:#}"))
-                .fix(format!("everything is saved in checkpoint {saved_as}: run `git tutti undo` to go back, or restore again to finish"))
-        })?;
+        apply::apply(&plan, &top, Some(&self.subject.scratch), &store.objects).map_err(
+            |error| {
+                let way_on = match is_undo {
+                    true => "run `git tutti undo` again to finish",
+                    false => "run `git tutti undo` to go back, or restore again to finish",
+                };
+                Problem::new(format!("the restore stopped part of the way: {error:#}"))
+                    .fix(format!("everything is saved in checkpoint {saved_as}: {way_on}"))
+            },
+        )?;
+        Mark::remove_all(&self.subject)?;
         let paths_where = |holds: &dyn Fn(&Bytes, &Step) -> bool| {
             plan.iter()
                 .filter(|(path, step)| holds(path, step))

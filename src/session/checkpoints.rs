@@ -67,9 +67,7 @@ impl Session {
         if self.has_worktree() {
             return self.on_files(&Request::Snapshot, Checkpointer::snapshot);
         }
-        let store = self.store()?;
-        let history = History::new(&store, &self.record.id);
-        history.snapshot(&history.latest()?.map_or_else(|| history.get(1), Ok)?)
+        History::new(&self.store()?, &self.record.id).latest_files(&self.subject())
     }
 
     pub fn restore(&self, restore: Restore) -> Result<Restored> {
