@@ -1,18 +1,17 @@
 //! Changing and saving either config file.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::review;
-use crate::base::{Problem, bytes, files, text};
+use crate::base::{Problem, files, text};
 use crate::cli::console::{self, GOOD};
+use crate::cli::editor;
 use crate::config::edit::{self, KeyPath};
 use crate::config::{self, PROJECT_FILE, ProjectConfig, UserConfig};
 use crate::refuse;
-use crate::repo::{Git, Project, UserFolders};
+use crate::repo::{Project, UserFolders};
 use crate::trust::{Consent, Editing, State};
 
 pub enum Target {
@@ -96,7 +95,7 @@ impl Target {
         let saved = self.change(|before| {
             fs_err::write(&copy, before)?;
             loop {
-                run_editor(folder, &copy)?;
+                editor::edit(folder, &copy, "use `git tutti config set KEY VALUE`")?;
                 let after = fs_err::read(&copy)?;
                 is_edited = after != before;
                 match self.validate(&after) {
@@ -113,27 +112,6 @@ impl Target {
             saved => saved,
         }
     }
-}
-
-fn run_editor(folder: &Path, file: &Path) -> Result<()> {
-    let is_chosen =
-        ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some());
-    if !console::can_ask() && !is_chosen {
-        refuse!("there is no terminal to open an editor on"; "use `git tutti config set KEY VALUE`");
-    }
-    let editor = Git::at(folder, ["var", "GIT_EDITOR"]).line()?;
-    let script = [editor.as_slice(), b" \"$@\""].concat();
-    if !Command::new("sh")
-        .arg("-c")
-        .arg(bytes::as_path(&script))
-        .arg("editor")
-        .arg(file)
-        .status()?
-        .success()
-    {
-        bail!("the editor `{}` failed, so nothing was saved", text::visible(editor));
-    }
-    Ok(())
 }
 
 /// Says what saving did, and offers the review if it did not approve.
