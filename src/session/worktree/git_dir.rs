@@ -47,7 +47,7 @@ impl Session {
         fs_err::write(git_dir.join("commondir"), ".\n")?;
         fs_err::write(git_dir.join("config"), self.git_config_text(common_dir)?)?;
         fs_err::write(git_dir.join(ALTERNATES), alternates(common_dir))?;
-        for name in ["info/exclude", "info/attributes", "shallow"] {
+        for name in ["info/exclude", "info/attributes", "info/lefthook.checksum", "shallow"] {
             files::if_exists(fs_err::copy(common_dir.join(name), git_dir.join(name)))?;
         }
         // Claude Code keeps "don't ask again" there.
@@ -102,7 +102,28 @@ impl Session {
             _ => "0",
         };
         let head = format!("[core]\n\trepositoryformatversion = {format}\n");
-        Ok([head.as_bytes(), &include(common_dir), OVERRIDES.as_bytes()].concat())
+        let moved = self.moved_global_config()?;
+        Ok([head.as_bytes(), &moved, &include(common_dir), OVERRIDES.as_bytes()].concat())
+    }
+
+    /// A session's programs lack the variables by which git finds these.
+    fn moved_global_config(&self) -> Result<Vec<u8>> {
+        let user = &self.project.user;
+        let is_moved = user.all_config() != user.home.join(".config");
+        let paths = match std::env::var_os("GIT_CONFIG_GLOBAL") {
+            Some(path) if Path::new(&path).is_file() => vec![std::path::absolute(path)?],
+            None if is_moved => {
+                vec![user.all_config().join("git/config"), user.home.join(".gitconfig")]
+            }
+            _ => Vec::new(),
+        };
+        let ignore = Git::quoted(&self.project.git_user_file("core.excludesfile", "ignore")?);
+        let ignore = is_moved.then(|| [b"[core]\n\texcludesFile = ", &ignore[..], b"\n"].concat());
+        Ok(ignore
+            .into_iter()
+            .chain(paths.iter().map(|path| include_file(path)))
+            .flatten()
+            .collect())
     }
 
     /// Copies, not links: a hook manager that setup installs must not write into the project's.
@@ -131,7 +152,11 @@ fn alternates(common_dir: &Path) -> Vec<u8> {
 }
 
 fn include(common_dir: &Path) -> Vec<u8> {
-    [b"[include]\n\tpath = ", Git::quoted(&common_dir.join("config")).as_slice(), b"\n"].concat()
+    include_file(&common_dir.join("config"))
+}
+
+fn include_file(path: &Path) -> Vec<u8> {
+    [b"[include]\n\tpath = ", Git::quoted(path).as_slice(), b"\n"].concat()
 }
 
 /// In place, because a rename would lift the read-only mount that a running sandbox has on it.
