@@ -1,5 +1,6 @@
 //! Finding the project from any folder of its checkout or of a session.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -44,6 +45,19 @@ struct Signpost {
     root: Bytes,
     common_dir: Bytes,
     session: String,
+    worktree: Bytes,
+}
+
+impl UserFolders {
+    /// Where every project's sessions are: the folder of their worktrees, and the project's own.
+    pub fn claimed_folders(&self) -> BTreeSet<PathBuf> {
+        let entries = std::fs::read_dir(self.state.join(SIGNPOSTS)).into_iter().flatten().flatten();
+        let signs = entries.filter_map(|entry| files::read_json::<Signpost>(&entry.path()).ok()?);
+        let folders = |sign: Signpost| {
+            [sign.worktree.path().with_file_name(""), sign.common_dir.path().join("tutti")]
+        };
+        signs.flat_map(folders).collect()
+    }
 }
 
 impl Place {
@@ -206,6 +220,7 @@ impl Project {
             root: self.root.as_path().into(),
             common_dir: self.common_dir.as_path().into(),
             session: session.to_owned(),
+            worktree: worktree.into(),
         };
         files::write_json(&signpost(&self.user, worktree), &sign)
     }

@@ -21,6 +21,9 @@ use crate::base::{Problem, files, text};
 /// Where the session's temp folder also appears. Its real path is too long for a socket's.
 pub const SHORT_TEMP: &str = "/tmp/tutti";
 
+/// Root needs no user namespace, but gets one so that it is confined as anyone else is.
+const NAMESPACES: [&str; 3] = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc"];
+
 /// A sandbox that is ready to be built.
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -43,7 +46,7 @@ impl Plan {
             _ => Layer::first_free(private)?,
         };
         let mut bwrap = Command::new(&self.bwrap);
-        bwrap.args(["--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc"]);
+        bwrap.args(NAMESPACES).args(["--die-with-parent", "--new-session"]);
         bwrap.args([
             "--cap-drop",
             "ALL",
@@ -81,8 +84,7 @@ impl Plan {
             return Ok(works);
         }
         let mut trial = Command::new(&self.bwrap);
-        // With a first process of its own, bubblewrap does not wait for the disk at the unmount.
-        trial.args(["--unshare-pid", "--ro-bind", "/", "/"]);
+        trial.args(NAMESPACES).args(["--ro-bind", "/", "/"]);
         for cache in caches {
             trial.args(layer.over(cache)?);
         }

@@ -17,7 +17,8 @@ use rustix::process::Pid;
 
 use super::bubblewrap::{self, Plan};
 use super::policy::{Policy, Walls};
-use super::{protected, seatbelt, temp_folder};
+use super::rules::Rule;
+use super::{Role, protected, seatbelt, temp_folder};
 use crate::base::{Notify, text};
 
 const PREFIX: &str = "TUTTI_INSIDE_";
@@ -62,6 +63,7 @@ pub fn wrap(policy: &Policy, command: &Command) -> Result<Command> {
     let folder = command.get_current_dir();
     let mut wrapped = match &policy.walls {
         Some(walls) => {
+            let walls = &with_named_files(walls, command);
             protected::prepare(&walls.rules)?;
             let folder = folder.unwrap_or(walls.worktree.path());
             let mut outer = if cfg!(target_os = "macos") {
@@ -84,6 +86,21 @@ pub fn wrap(policy: &Policy, command: &Command) -> Result<Command> {
         wrapped.env([OsStr::new(PREFIX), &name].join(OsStr::new("")), value);
     }
     Ok(wrapped)
+}
+
+/// `/tmp` starts empty, but a file there that the command names, as in `sh /tmp/agent.sh`, is shown.
+fn with_named_files(walls: &Walls, command: &Command) -> Walls {
+    let mut walls = walls.clone();
+    for word in [command.get_program()].into_iter().chain(command.get_args()).map(Path::new) {
+        if walls.role != Role::Git
+            && word.starts_with("/tmp")
+            && word.is_file()
+            && *walls.rules.deciding(&walls.rules.real(word)).1 == Rule::Scratch
+        {
+            walls.rules.set(word, Rule::Read);
+        }
+    }
+    walls
 }
 
 fn through_bubblewrap(

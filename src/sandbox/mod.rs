@@ -11,6 +11,7 @@ mod explain;
 mod git_view;
 mod hard_links;
 mod launch;
+mod layout;
 mod mounts;
 mod policy;
 mod probe;

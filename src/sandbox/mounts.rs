@@ -14,7 +14,7 @@ use anyhow::Result;
 
 use super::caches::{self, Layer};
 use super::policy::Walls;
-use super::rules::{Rule, Rules};
+use super::rules::Rule;
 use super::{Role, secrets};
 use crate::base::files;
 
@@ -23,6 +23,8 @@ use crate::base::files;
 fn max_entries(role: Role) -> usize {
     if role == Role::Git { 32 } else { 500 }
 }
+
+const MAX_ENTRIES_BESIDE_SOCKETS: usize = 100;
 
 enum Mount {
     /// An empty folder, which becomes read-only once everything in it is mounted.
@@ -45,7 +47,16 @@ struct Mounts(BTreeMap<PathBuf, Mount>);
 /// Without a layer, each cache is a plain folder of the session's.
 pub fn arguments(walls: &Walls, layer: Option<&Layer>) -> Result<Vec<OsString>> {
     let mut mounts = Mounts::default();
-    mounts.rebuild_folders(&walls.rules, max_entries(walls.role));
+    let needs_rebuilding = walls.rules.iter().filter(|(path, rule)| match rule {
+        Rule::Hidden | Rule::Cache | Rule::Scratch => !path.is_dir(),
+        Rule::ShownAs(_) | Rule::Redacted(_) => true,
+        _ => false,
+    });
+    let (sockets, others): (Vec<_>, Vec<_>) =
+        needs_rebuilding.map(|(path, _)| path).partition(|path| secrets::is_socket(path));
+    mounts.rebuild_around(&others, walls, max_entries(walls.role));
+    // Sockets come and go, and bubblewrap fails if one goes before it is covered.
+    mounts.rebuild_around(&sockets, walls, MAX_ENTRIES_BESIDE_SOCKETS);
     for (path, rule) in walls.rules.iter() {
         let Some(mount) = mounts.needed_for(walls, path, rule, layer)? else { continue };
         // A script that is shown as approved may lie in folders that an agent can swap for links.
@@ -65,17 +76,15 @@ pub fn arguments(walls: &Walls, layer: Option<&Layer>) -> Result<Vec<OsString>> 
 }
 
 impl Mounts {
-    fn rebuild_folders(&mut self, rules: &Rules, mut room: usize) {
-        let mut folders: Vec<&Path> = (rules.iter())
-            .filter(|(path, rule)| match rule {
-                Rule::Hidden | Rule::Cache => !path.is_dir(),
-                Rule::ShownAs(_) | Rule::Redacted(_) => true,
-                _ => false,
-            })
-            .filter_map(|(path, _)| path.ancestors().skip(1).find(|folder| folder.is_dir()))
+    /// Rebuilds the folder around each of `paths`, as long as there is `room` for its entries.
+    fn rebuild_around(&mut self, paths: &[&Path], walls: &Walls, mut room: usize) {
+        let rules = &walls.rules;
+        let mut folders: Vec<&Path> = (paths.iter())
+            .filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()))
             .filter(|folder| *rules.deciding(folder).1 == Rule::Read)
-            // These must stay current: /etc/resolv.conf is replaced when the network changes.
-            .filter(|folder| !["/", "/etc"].map(Path::new).contains(folder))
+            // These must stay current: /etc/resolv.conf, for one, changes with the network.
+            .filter(|folder| *folder != Path::new("/etc") && folder.parent().is_some())
+            .filter(|folder| !walls.home.path().ancestors().skip(1).any(|above| above == *folder))
             .collect();
         folders.sort_by_key(|folder| (folder.components().count(), *folder));
         folders.dedup();
@@ -92,7 +101,7 @@ impl Mounts {
                     continue;
                 }
                 let target = kind.is_symlink().then(|| std::fs::read_link(&path).ok()).flatten();
-                self.0.insert(path, target.map_or(Mount::AsOutside, Mount::Link));
+                self.0.entry(path).or_insert(target.map_or(Mount::AsOutside, Mount::Link));
             }
         }
     }
@@ -121,9 +130,9 @@ impl Mounts {
                 let holds = is_shown && (*around == Rule::Read || self.0.contains_key(path));
                 (!holds && path.exists()).then_some(Mount::AsOutside)
             }
-            Rule::Write if *around == Rule::Write => None,
+            Rule::SameAs(source) => Some(Mount::Writable(source.path().into())),
             Rule::Write => path.exists().then(|| Mount::Writable(path.into())),
-            Rule::Scratch => Some(Mount::Scratch),
+            Rule::Scratch => (path.is_dir() || !is_shown).then_some(Mount::Scratch),
             Rule::ShownAs(source) | Rule::Redacted(source) => {
                 Some(Mount::ReadOnly(source.path().into()))
             }

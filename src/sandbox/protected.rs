@@ -11,7 +11,7 @@ use crate::refuse;
 pub fn prepare(rules: &Rules) -> Result<()> {
     for (path, rule) in rules.iter() {
         let (top, around) = rules.around(path);
-        if *around != Rule::Write || *rule == Rule::Write {
+        if *around != Rule::Write {
             continue;
         }
         // The rule would land on whatever the link leads to.

@@ -16,12 +16,21 @@ pub enum Rule {
     Protected,
     /// Starts empty, and is thrown away afterwards.
     Scratch,
+    /// Writable: a second way to this other folder.
+    SameAs(Bytes),
     /// Reads as this other file.
     ShownAs(Bytes),
     /// Reads as this copy, which lacks its credentials.
     Redacted(Bytes),
     /// Writable, but what is written stays in the session.
     Cache,
+}
+
+impl Rule {
+    /// Whether what is written there really changes outside.
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Write | Self::SameAs(_))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,7 +77,16 @@ impl Rules {
 
     /// Whether `path` leads neither through nor into a folder that this or another session writes.
     pub fn is_trusted(&self, path: &Path) -> bool {
-        !matches!(self.deciding(&self.real(path)).1, Rule::Write | Rule::Hidden)
+        self.steps(path).iter().all(|step| match self.deciding(step) {
+            (top, Rule::Hidden) => top == Path::new("/run"),
+            (_, rule) => !rule.writes(),
+        })
+    }
+
+    /// Each link on the way to `path`, and then its real path.
+    pub fn steps(&self, path: &Path) -> Vec<PathBuf> {
+        let (real, links) = self.resolve(path);
+        links.into_iter().map(|(link, _)| link).chain([real]).collect()
     }
 
     /// Every rule, each after those around it.
@@ -95,7 +113,7 @@ impl Rules {
                 real.push(part);
                 if let Ok(target) = std::fs::read_link(&real)
                     && links.len() < MAX_LINKS
-                    && *self.around(&real).1 != Rule::Write
+                    && !self.around(&real).1.writes()
                 {
                     rest = target.join(rest);
                     links.push((real.clone(), target));

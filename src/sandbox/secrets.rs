@@ -46,7 +46,7 @@ const CREDENTIALS: &[&str] = &[
     ".bash_history .zsh_history .zhistory .histfile .history .sh_history .ash_history",
     ".zsh_sessions .bash_sessions .local/share/fish/fish_history .local/share/atuin",
     ".config/nushell/history.txt .python_history .node_repl_history .psql_history .mysql_history",
-    ".sqlite_history .rediscli_history .irb_history .lesshst .viminfo",
+    ".config/fish/fish_variables .sqlite_history .rediscli_history .irb_history .lesshst .viminfo",
 ];
 
 /// Agents' logins and conversations, in the home folder.
@@ -177,8 +177,11 @@ pub fn open_sockets() -> Vec<PathBuf> {
     let mut paths: Vec<_> = paths.map(bytes::as_path).collect();
     paths.sort_unstable();
     paths.dedup();
-    let is_socket = |path: &&Path| path.metadata().is_ok_and(|about| about.file_type().is_socket());
-    paths.into_iter().filter(is_socket).map(Into::into).collect()
+    paths.into_iter().filter(|path| is_socket(path)).map(Into::into).collect()
+}
+
+pub fn is_socket(path: &Path) -> bool {
+    path.metadata().is_ok_and(|about| about.file_type().is_socket())
 }
 
 /// A database is as open through its socket as on loopback, and projects' tests expect it.

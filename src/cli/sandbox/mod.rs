@@ -1,5 +1,8 @@
 //! Commands about a session's sandbox.
 
+mod describe;
+mod shell;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,6 +12,8 @@ use crate::sandbox::Stage;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Sandbox(describe::Arguments),
+    Shell(shell::Arguments),
     #[command(flatten)]
     Stage(Stage),
 }
@@ -16,6 +21,8 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Sandbox(arguments) => describe::run(&arguments).map(|()| ExitCode::SUCCESS),
+            Self::Shell(arguments) => shell::run(&arguments),
             Self::Stage(stage) => stage.run(&console::notice),
         }
     }
