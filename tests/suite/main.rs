@@ -7,6 +7,8 @@
 
 mod agents;
 mod checkpoints;
+mod docs;
 mod project;
 mod sandbox;
+mod sessions;
 pub mod support;

@@ -4,6 +4,7 @@ pub mod agents;
 pub mod github;
 pub mod model_server;
 mod network;
+mod sessions;
 mod tmux;
 pub mod tools;
 mod user;

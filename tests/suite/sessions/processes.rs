@@ -1,0 +1,94 @@
+//! Nothing that a session started outlives it.
+
+use rustix::process::{Pid, Signal};
+
+use crate::support::{World, eventually};
+
+/// Leaves programs that have left their parent, session and environment, one of them deaf to TERM.
+fn strays(world: &World) -> String {
+    world.write(world.bin.join("stray"), "#!/bin/sh\nwhile :; do sleep 1; done\n");
+    format!("(setsid env -i {0}/stray &); (setsid {0}/stray &)", world.bin.display())
+}
+
+fn count(world: &World) -> usize {
+    let listed = world.program("ps").args(&["-eww", "-o", "args="]).ok().stdout;
+    listed.lines().filter(|line| *line == format!("/bin/sh {}/stray", world.bin.display())).count()
+}
+
+#[test]
+fn stop_and_archive_end_every_descendant_with_or_without_a_sandbox() {
+    let world = World::new();
+    let script = format!("{}; sleep 600", strays(&world));
+    world.approved_config(&format!(
+        "[dev.inside]\nrun = '{script}'\n[dev.outside]\nrun = '{script}'\nin = 'checkout'\n"
+    ));
+    for (flags, end) in [
+        (&["a"][..], "stop"),
+        (&["b", "--no-sandbox"], "stop"),
+        (&["c", "--no-sandbox"], "archive"),
+    ] {
+        world.tutti(&[&["start", "-d"], flags, &["--", "sh", "-c", &script]].concat()).ok();
+        eventually("the strays run", || count(&world) >= 6);
+        world.tutti(&[end, "-s", flags[0]]).ok();
+        assert_eq!(count(&world), 0, "{flags:?}");
+    }
+    assert_eq!(world.listed("a")["state"], "stopped");
+}
+
+#[test]
+fn a_program_that_ignores_signals_is_killed_and_a_polite_one_may_finish() {
+    let world = World::new();
+    let worktree = world.detached_session(
+        "one",
+        "sh -c \"trap '' TERM HUP; touch deaf; while :; do sleep 1; done\" &
+        trap 'echo saved > state' TERM HUP; touch polite; set +e; while :; do wait; done",
+    );
+    eventually("the traps are set", || {
+        worktree.join("deaf").exists() && worktree.join("polite").exists()
+    });
+    world.tutti(&["stop"]).ok();
+    assert_eq!(world.read(worktree.join("state")), "saved\n");
+    assert_eq!(world.timeline("one").last().unwrap(), "exit");
+}
+
+#[test]
+fn what_setup_leaves_running_never_meets_the_agent() {
+    let world = World::new();
+    world.write(world.bin.join("stray"), "#!/bin/sh\nwhile :; do sleep 1; done\n");
+    world.approved_config("[setup]\nrun = '(setsid stray &); sleep 0.2'\n");
+    world.session_running("one", "true").says("that setup left running");
+    assert_eq!(count(&world), 0);
+}
+
+#[test]
+fn a_worktree_removed_by_hand_is_missing_and_its_programs_stop() {
+    let world = World::new();
+    let worktree = world.detached_session(
+        "one",
+        &format!("echo work > file; git tutti checkpoint; {}", strays(&world)),
+    );
+    eventually("the strays run", || count(&world) >= 2);
+    fs_err::remove_dir_all(&worktree).unwrap();
+    assert_eq!(world.listed("one")["state"], "missing");
+    eventually("everything has ended", || {
+        count(&world) == 0 && world.listed("one")["supervisor_pid"].is_null()
+    });
+    world.tutti(&["resume"]).exits(1).says("git tutti unarchive -s one");
+    world.tutti(&["unarchive"]).ok();
+    assert_eq!(world.read(worktree.join("file")), "work\n");
+}
+
+#[test]
+fn a_killed_supervisor_takes_the_sandbox_with_it_and_resume_goes_on() {
+    let world = World::new();
+    let worktree = world.detached_session("one", &format!("echo run >> runs; {}", strays(&world)));
+    eventually("the strays run", || count(&world) >= 2);
+    let pid = world.listed("one")["supervisor_pid"].as_i64().unwrap();
+    rustix::process::kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), Signal::KILL)
+        .unwrap();
+    eventually("the sandbox has ended", || count(&world) == 0);
+    assert_eq!(world.listed("one")["state"], "stopped");
+    world.tutti(&["resume", "--detach"]).ok();
+    eventually("the agent runs again", || world.read(worktree.join("runs")) == "run\nrun\n");
+    assert!(world.timeline("one").len() > 1, "the first run's work has a checkpoint");
+}

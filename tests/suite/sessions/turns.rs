@@ -1,0 +1,63 @@
+//! What the supervisor does with the turns that an agent reports.
+
+use crate::support::{World, eventually};
+
+#[test]
+fn each_turn_that_changes_files_gets_a_checkpoint_with_its_prompt() {
+    let world = World::new();
+    world.session_running("one", "e='git tutti event'
+        $e prompt first; echo 1 > file; $e done
+        $e prompt 'only a question'; $e done
+        echo between > file
+        $e prompt second; echo 2 > file; git tutti checkpoint -m halfway; echo 3 > file; $e failed oops
+        $e prompt 'cut short'; echo 4 > file");
+    assert_eq!(
+        world.timeline("one"),
+        [
+            "start",
+            "turn: first",
+            "before-turn",
+            "manual: halfway",
+            "turn: second",
+            "exit: cut short"
+        ]
+    );
+    assert_eq!(
+        world.tutti(&["checkpoint", "--json"]).json(),
+        serde_json::json!({"id": 6, "created": false})
+    );
+}
+
+#[test]
+fn restore_waits_for_the_turn_and_the_agent_hears_of_it() {
+    let world = World::new();
+    let worktree = world.detached_session("one", "git tutti event prompt work; echo 1 > file
+        until test -e \"$TUTTI_ROOT/go\"; do sleep 0.05; done; git tutti event done 'All done.'
+        while test -e file; do sleep 0.05; done; until git tutti checkpoints | grep -q restoring; do :; done; sleep 0.5; git tutti event prompt more > told");
+    world.wait_for_state("one", "working");
+    world.tutti(&["restore", "1"]).exits(1).says("--interrupt");
+    world.tutti(&["wait", "--timeout", "1"]).exits(1).says("has not ended in time");
+    world.write("go", "");
+    assert_eq!(world.tutti(&["wait"]).ok().stdout, "All done.\n");
+    world.tutti(&["restore", "1"]).ok();
+    let told = || fs_err::read_to_string(worktree.join("told")).unwrap_or_default();
+    eventually("the agent is told", || {
+        told().contains("restored files to checkpoint 1") && told().contains("Removed: file.")
+    });
+}
+
+#[test]
+fn wait_reports_a_question_and_a_failure() {
+    let world = World::new();
+    world.detached_session("asks", "git tutti event prompt x; git tutti event needs-you 'May I?'");
+    world.wait_for_state("asks", "needs-you");
+    assert_eq!(
+        world.tutti(&["wait", "-s", "asks", "--needs-you", "--json"]).json()["reason"],
+        "May I?"
+    );
+    let fails = "git tutti event prompt x; git tutti event failed 'No credit'; sleep 600";
+    world
+        .tutti(&["start", "fails", "--wait", "--", "sh", "-c", fails])
+        .exits(1)
+        .says("has failed: No credit");
+}
