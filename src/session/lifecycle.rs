@@ -74,7 +74,9 @@ impl Session {
 
     fn take_over_terminal(&self, connection: Connection) -> Result<Parting> {
         match terminal::attach(connection.0, Some(self.user.session.detach_byte()))? {
-            Parting::Displaced if !self.is_supervised() => Err(self.supervisor_ended().into()),
+            Parting::Displaced if self.open(&Request::Hold)?.is_none() => {
+                Err(self.supervisor_ended().into())
+            }
             parting => Ok(parting),
         }
     }

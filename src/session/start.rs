@@ -65,6 +65,7 @@ pub fn start(
     let mut checkpointer = match session.create(&base, &origin, &refs, console.notify) {
         Ok(checkpointer) => checkpointer,
         Err(error) => {
+            let error = with_free_space(error, session.worktree());
             // The first error is the one that explains it, and `prune` removes what this leaves.
             let _ = session.delete();
             return Err(error);
@@ -76,6 +77,18 @@ pub fn start(
     checkpointer.finish()?;
     taken.notices().for_each(|notice| (console.notify)(&notice));
     set_up.map(|()| session)
+}
+
+/// Git does not always say why it could not write a file.
+fn with_free_space(error: anyhow::Error, worktree: &std::path::Path) -> anyhow::Error {
+    const LITTLE: u64 = 100 << 20;
+    let disk = worktree.parent().and_then(|folder| rustix::fs::statvfs(folder).ok());
+    match (Problem::of(&error), disk.map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))) {
+        (problem @ Problem { fix: None, .. }, Some(free @ ..LITTLE)) => problem
+            .fix(format!("the disk may be full, with {} free; `git tutti prune` frees some, and `paths.worktrees` in your config moves sessions", bytesize::ByteSize(free)))
+            .into(),
+        _ => error,
+    }
 }
 
 fn check(options: &StartOptions, origin: &Origin) -> Result<()> {

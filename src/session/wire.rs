@@ -75,6 +75,8 @@ pub enum ToAgent {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FromAgent {
     Output(Vec<u8>),
+    /// For standard error.
+    Aside(Vec<u8>),
     Exited(i32),
 }
 

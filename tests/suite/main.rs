@@ -8,6 +8,7 @@
 mod agents;
 mod checkpoints;
 mod docs;
+mod layers;
 mod project;
 mod sandbox;
 mod sessions;

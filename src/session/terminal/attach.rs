@@ -104,6 +104,7 @@ pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
             match wire::next_in_stream(&stream)? {
                 None => return Ok(Parting::Displaced),
                 Some(FromAgent::Exited(code)) => return Ok(Parting::Exited(code)),
+                Some(FromAgent::Aside(bytes)) => io::stderr().write_all(&bytes)?,
                 Some(FromAgent::Output(bytes)) => {
                     show(&bytes)?;
                     terminal.as_mut().map(|terminal| terminal.shown.process(&bytes));

@@ -27,6 +27,8 @@ const PREVIEW_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Host {
     master: File,
+    /// The program's standard output, if that is not its terminal.
+    pipe: Option<io::PipeReader>,
     /// A thread of its own writes these, so that a program that does not read blocks nobody.
     input: mpsc::Sender<Vec<u8>>,
     stage: Mutex<Stage>,
@@ -61,8 +63,8 @@ impl Viewer {
 }
 
 impl Host {
-    /// `command` must take its input as its controlling terminal. With `as_pipe`, nothing is echoed
-    /// and line ends stay as they are.
+    /// `command` must take its input as its controlling terminal. With `as_pipe` it runs as in a
+    /// pipeline: its standard output is no terminal, so that it neither pages nor colours that.
     pub fn spawn(mut command: Command, size: Size, as_pipe: bool) -> Result<(Self, Child)> {
         let (master, slave) = open_pty(size).context("cannot open a terminal")?;
         let mut settings = termios::tcgetattr(&slave)?;
@@ -72,8 +74,12 @@ impl Host {
             settings.output_modes -= OutputModes::OPOST;
         }
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
-        let child =
-            command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave).spawn()?;
+        command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
+        let pipe = as_pipe.then(io::pipe).transpose()?.map(|(reader, writer)| {
+            command.stdout(writer);
+            reader
+        });
+        let child = command.spawn()?;
         let (input, typed) = mpsc::channel::<Vec<u8>>();
         let mut writer = master.try_clone()?;
         std::thread::spawn(move || typed.iter().try_for_each(|bytes| writer.write_all(&bytes)));
@@ -83,19 +89,19 @@ impl Host {
             last_output: Instant::now(),
             exit_code: None,
         };
-        Ok((Self { master, input, stage: Mutex::new(stage), changed: Condvar::new() }, child))
+        Ok((Self { master, pipe, input, stage: Mutex::new(stage), changed: Condvar::new() }, child))
     }
 
     /// Shows the program's output until `wait` returns, and then what is left of it.
     pub fn relay<T>(&self, on_output: impl Fn() + Sync, wait: impl FnOnce() -> T) -> io::Result<T> {
-        let show = |bytes: &[u8]| {
+        let show = |bytes: &[u8], wrap: fn(Vec<u8>) -> FromAgent| {
             let mut stage = self.stage.lock();
             let replies = stage.emulator.process(bytes);
             stage.last_output = Instant::now();
             let viewer = stage.viewer.clone();
             drop(stage);
             if let Some(viewer) = &viewer {
-                viewer.send(&FromAgent::Output(bytes.into()));
+                viewer.send(&wrap(bytes.into()));
             }
             if !replies.is_empty() && !viewer.is_some_and(|viewer| viewer.is_terminal) {
                 self.type_in(replies.into());
@@ -103,7 +109,13 @@ impl Host {
             self.changed.notify_all();
             on_output();
         };
-        pump_while(&self.master, show, wait)
+        let output = |bytes: &[u8]| show(bytes, FromAgent::Output);
+        let Some(pipe) = &self.pipe else { return pump_while(&self.master, output, wait) };
+        pump_while(
+            &self.master,
+            |bytes| show(bytes, FromAgent::Aside),
+            || pump_while(pipe, output, wait),
+        )?
     }
 
     pub fn type_in(&self, bytes: Vec<u8>) {

@@ -63,7 +63,7 @@ impl Client {
 /// It never holds the user's terminal, in which it could type for them.
 pub(super) fn run(command: Command) -> Result<i32> {
     let (client, (ours, theirs)) = (Client::here(), UnixStream::pair()?);
-    let (host, mut child) = Host::spawn(command, client.size, !client.is_interactive)?;
+    let (host, mut child) = Host::spawn(command, client.size, false)?;
     std::thread::scope(|scope| {
         host.seat(&theirs, &client, false)?;
         scope.spawn(|| host.serve(&theirs, |_| {}));

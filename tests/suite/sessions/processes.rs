@@ -48,7 +48,7 @@ fn a_program_that_ignores_signals_is_killed_and_a_polite_one_may_finish() {
     });
     world.tutti(&["stop"]).ok();
     assert_eq!(world.read(worktree.join("state")), "saved\n");
-    assert_eq!(world.timeline("one").last().unwrap(), "exit");
+    assert_eq!(world.tutti(&["checkpoint", "--json"]).json()["created"], false);
 }
 
 #[test]

@@ -37,8 +37,11 @@ fn a_session_is_a_listed_worktree_on_its_own_branch() {
 #[test]
 fn a_foreground_start_passes_on_input_output_and_the_exit_code() {
     let world = World::new();
-    let outcome =
-        world.tutti(&["start", "cat", "--", "sh", "-c", "cat; exit 7"]).input("a\nb").exits(7);
+    let outcome = world
+        .tutti(&["start", "cat", "--", "sh", "-c", "cat; echo oops >&2; exit 7"])
+        .input("a\nb")
+        .exits(7);
+    assert!(outcome.stderr.ends_with("oops\n"), "{outcome:?}");
     assert_eq!(outcome.stdout, "a\nb");
     assert_eq!(world.listed("cat")["state"], "failed");
     let long = world.session_running("long", "seq 200000").stdout;
@@ -173,7 +176,7 @@ fn a_full_disk_leaves_no_half_made_session() {
             .args(&["-t", "tmpfs", "-o", "size=1m", "tmpfs"])
             .arg(&data)
             .ok();
-        world.tutti(&["start", "full", "--", "true"]).exits(1).says("No space left on device");
+        world.tutti(&["start", "full", "--", "true"]).exits(1).says("the disk may be full");
         assert_no_trace(&world);
         world.program(tool("mount")).args(&["-o", "remount,size=20m"]).arg(&data).ok();
         world.session_running("full", "test -s large");

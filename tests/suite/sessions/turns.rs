@@ -32,17 +32,17 @@ fn each_turn_that_changes_files_gets_a_checkpoint_with_its_prompt() {
 fn restore_waits_for_the_turn_and_the_agent_hears_of_it() {
     let world = World::new();
     let worktree = world.detached_session("one", "git tutti event prompt work; echo 1 > file
-        until test -e \"$TUTTI_ROOT/go\"; do sleep 0.05; done; git tutti event done 'All done.'
+        until test -e go; do sleep 0.05; done; git tutti event done 'All done.'
         while test -e file; do sleep 0.05; done; until git tutti checkpoints | grep -q restoring; do :; done; sleep 0.5; git tutti event prompt more > told");
     world.wait_for_state("one", "working");
     world.tutti(&["restore", "1"]).exits(1).says("--interrupt");
     world.tutti(&["wait", "--timeout", "1"]).exits(1).says("has not ended in time");
-    world.write("go", "");
+    world.write(worktree.join("go"), "");
     assert_eq!(world.tutti(&["wait"]).ok().stdout, "All done.\n");
     world.tutti(&["restore", "1"]).ok();
     let told = || fs_err::read_to_string(worktree.join("told")).unwrap_or_default();
     eventually("the agent is told", || {
-        told().contains("restored files to checkpoint 1") && told().contains("Removed: file.")
+        told().contains("restored files to checkpoint 1") && told().contains("Removed: file, go.")
     });
 }
 

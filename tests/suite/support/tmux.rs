@@ -83,7 +83,7 @@ impl Tmux<'_> {
 
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
-        let deadline = Instant::now() + Duration::from_secs(90);
+        let deadline = Instant::now() + super::world::patience();
         loop {
             let screen = self.screen();
             if holds(&screen) {

@@ -238,10 +238,17 @@ impl Outcome {
     }
 }
 
+/// How long a wait lasts before it counts as a hang. `TUTTI_TEST_PATIENCE` sets it, in seconds.
+pub(super) fn patience() -> Duration {
+    Duration::from_secs(
+        std::env::var("TUTTI_TEST_PATIENCE").map_or(90, |text| text.parse().unwrap()),
+    )
+}
+
 /// Waits for something that happens in another process. The limit only ends a hang.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(90);
+    let deadline = Instant::now() + patience();
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(50));
