@@ -85,15 +85,20 @@ impl Adapter for Codex {
     }
 
     fn look(&self, view: &View) -> Sight {
-        if let Some(input) = InputBox::find(view.screen, &['›', '!']) {
-            let says_so =
-                input.above.iter().rev().take(3).any(|line| line.contains("• esc to interrupt)"));
-            return input.sight(says_so || input_box::spins(view.title));
-        }
-        let lines = input_box::lines(view.screen);
         if view.title.contains("] Action Required") {
             Sight::Question
-        } else if lines.iter().any(|line| line.trim_end() == "› 1. Open restricted") {
+        } else if let Some(input) = InputBox::at_cursor(view.screen, &['›', '!']) {
+            let mut status = input.above.iter().rev().take(4);
+            let says_so = status.any(|line| line.contains("• esc to interrupt)"))
+                || input.below.iter().any(|line| line.contains("· esc to interrupt"));
+            // Codex shows its input before it has opened the folder, and sets a title only then.
+            input.sight(says_so || view.title.is_empty() || input_box::spins(view.title))
+        } else if view
+            .screen
+            .contents()
+            .lines()
+            .any(|line| line.trim_end() == "› 1. Open restricted")
+        {
             Sight::Formality
         } else {
             Sight::Other
@@ -106,7 +111,7 @@ impl Adapter for Codex {
 
     fn unreported_end(&self, view: &View) -> TurnEvent {
         let lines =
-            InputBox::find(view.screen, &['›']).map(|input| input.above).unwrap_or_default();
+            InputBox::at_cursor(view.screen, &['›']).map(|input| input.above).unwrap_or_default();
         let start = lines.iter().rposition(|line| line.starts_with(['■', '›', '•']));
         let remark = lines[start.unwrap_or(lines.len())..].iter().map(|line| line.trim());
         let remark = remark.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
@@ -188,6 +193,8 @@ fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) ->
 fn overrule(context: &Context, own: &Path, config: &mut Table) -> Result<()> {
     config.retain(|key, _| !OVERRULED.contains(&key));
     config.insert("check_for_update_on_startup".into(), false.into());
+    // A login shell would reset PATH, and lose git tutti along with the user's tools.
+    config.entry("allow_login_shell").or_insert(false.into());
     let untrusted = Value::from(toml::toml! { trust_level = "untrusted" });
     let projects = [context.worktree, &context.project.root];
     let projects = projects.map(|path| (path.to_string_lossy().into_owned(), untrusted.clone()));

@@ -161,7 +161,8 @@ impl Custom {
                 == layout.instruction_file.as_deref().unwrap_or("/").as_bytes()
             {
                 content.extend(format!("\n\n{}", gather()?).bytes());
-            } else if content.is_empty() && name.ends_with(".json") {
+            } else if content.is_empty() && [".json", ".yml"].iter().any(|end| name.ends_with(end))
+            {
                 content.extend(b"{}");
             }
             home.protect(launch, name, &content)?;

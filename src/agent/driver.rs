@@ -199,10 +199,12 @@ impl Driver {
             steps.extend(self.go_on_interrupting(view, sight, shown_for));
         } else {
             let is_open = self.is_at_rest() && (shown_for >= STEADY || sight == Sight::Unknown);
-            steps.extend(self.mailbox.tick(view, sight, is_open));
+            let typing = self.mailbox.tick(view, sight, is_open);
             if let Some(prompt) = self.mailbox.take_unconfirmed(&mut steps) {
+                // Before the Enter, so that the checkpoint from before the turn holds none of it.
                 steps.push(self.enter(TurnEvent::Prompt(prompt)));
             }
+            steps.extend(typing);
         }
         steps
     }

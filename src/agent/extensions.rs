@@ -1,5 +1,6 @@
 //! The repository's own agent files: which are left out, and how the approved ones are loaded.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,26 +13,24 @@ use crate::base::{bytes, text};
 use crate::repo::Project;
 use crate::trust::{self, ApprovedExtensions};
 
-const NEVER_LOADED: &[&str] = &[
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/rules",
-    ".gemini/settings.json",
-    ".gemini/.env",
-    ".gemini/commands",
-    ".aider.conf.yml",
-    ".aider.model.settings.yml",
-];
-
-const LOADED_IF_APPROVED: &[&str] = &[
-    ".claude/skills",
-    ".claude/commands",
-    ".claude/agents",
-    ".mcp.json",
-    ".codex/config.toml",
-    ".codex/skills",
-    ".agents/skills",
+/// The commonest first, each with whether approval makes it load.
+const AGENT_FILES: &[(&str, bool)] = &[
+    (".claude/settings.json", false),
+    (".mcp.json", true),
+    (".claude/skills", true),
+    (".claude/commands", true),
+    (".claude/agents", true),
+    (".codex/config.toml", true),
+    (".agents/skills", true),
+    (".gemini/settings.json", false),
+    (".claude/settings.local.json", false),
+    (".codex/hooks.json", false),
+    (".codex/rules", false),
+    (".codex/skills", true),
+    (".gemini/.env", false),
+    (".gemini/commands", false),
+    (".aider.conf.yml", false),
+    (".aider.model.settings.yml", false),
 ];
 
 /// What says how to reach an MCP server. The rest can approve its tools, or run further commands.
@@ -57,15 +56,13 @@ const SERVER_KEYS: &[&str] = &[
 
 /// The agent settings in `worktree` that will not load.
 pub fn left_out(project: &Project, worktree: &Path) -> Vec<String> {
-    let present = |names: &[&str]| -> Vec<String> {
-        let is_there = |name: &&&str| worktree.join(name).symlink_metadata().is_ok();
-        names.iter().filter(is_there).map(|name| (*name).to_owned()).collect()
-    };
-    let mut unapproved = present(LOADED_IF_APPROVED);
-    if !unapproved.is_empty() && matches!(trust::extensions::approved(project), Ok(Some(_))) {
-        unapproved.clear();
-    }
-    [present(NEVER_LOADED), unapproved].concat()
+    let is_approved = LazyCell::new(|| matches!(trust::extensions::approved(project), Ok(Some(_))));
+    let present =
+        AGENT_FILES.iter().filter(|(name, _)| worktree.join(name).symlink_metadata().is_ok());
+    present
+        .filter(|(_, can_load)| !(*can_load && *is_approved))
+        .map(|(name, _)| (*name).into())
+        .collect()
 }
 
 /// The skills, commands and MCP servers that the user has approved, if any.

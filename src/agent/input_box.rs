@@ -1,4 +1,4 @@
-//! Finding an agent's input box on its screen: a marked line between two rules.
+//! Finding an agent's input box on its screen.
 //!
 //! Dialogs take the box's place, so nothing that is typed while it shows can answer one.
 
@@ -12,13 +12,12 @@ pub(super) struct InputBox {
 }
 
 impl InputBox {
-    /// `marks` are the characters that can start the box: first the usual one, then those of
+    /// A marked line between two rules. `marks` are the characters that can start the box: first the usual one, then those of
     /// modes in which text is not a message.
-    pub fn find(screen: &vt100::Screen, marks: &[char]) -> Option<Self> {
+    pub fn between_rules(screen: &vt100::Screen, marks: &[char]) -> Option<Self> {
         let mut above = lines(screen);
-        let is_rule = |line: &String| line.starts_with('─') && line.trim_end().ends_with('─');
-        let bottom = above.iter().rposition(is_rule)?;
-        let top = above[..bottom].iter().rposition(is_rule)?;
+        let bottom = above.iter().rposition(|line| is_rule(line))?;
+        let top = above[..bottom].iter().rposition(|line| is_rule(line))?;
         let first = &above[top + 1];
         if !first.starts_with(marks) {
             return None;
@@ -28,6 +27,29 @@ impl InputBox {
             && holds_only_a_hint(screen, u16::try_from(top + 1).ok()?);
         let below = above.split_off(bottom + 1);
         above.truncate(top);
+        Some(Self { above, below, is_empty })
+    }
+
+    /// The marked line that has the cursor, or that starts the shaded or ruled block which has it.
+    pub fn at_cursor(screen: &vt100::Screen, marks: &[char]) -> Option<Self> {
+        let mut above = lines(screen);
+        let (row, column) = Some(screen.cursor_position()).filter(|_| !screen.hide_cursor())?;
+        let shade = |row| screen.cell(row, 0).map(vt100::Cell::bgcolor);
+        let line = |row: u16| above.get(usize::from(row)).map_or("", String::as_str);
+        let mut block = (0..=row).rev().take_while(|other| shade(*other) == shade(row));
+        let top = block.find(|row| !line(*row).starts_with(' ') && !line(*row).is_empty())?;
+        let is_framed =
+            shade(row) != Some(vt100::Color::Default) || is_rule(line(top.saturating_sub(1)));
+        if !line(top).starts_with(marks) || top != row && !is_framed {
+            return None;
+        }
+        let is_empty = (top, column) == (row, 2)
+            && line(top).starts_with(&marks[..1])
+            && holds_only_a_hint(screen, top)
+            && (line(row + 1).trim().is_empty() || is_rule(line(row + 1)));
+        let below = above.split_off(usize::from(row) + 1);
+        above.truncate(usize::from(top));
+        above.pop_if(|line| is_rule(line));
         Some(Self { above, below, is_empty })
     }
 
@@ -42,6 +64,10 @@ impl InputBox {
 
 pub(super) fn lines(screen: &vt100::Screen) -> Vec<String> {
     screen.rows(0, screen.size().1.get()).collect()
+}
+
+fn is_rule(line: &str) -> bool {
+    line.starts_with('─') && line.trim_end().ends_with('─')
 }
 
 /// A hint is dim, except for its first letter when the cursor is drawn on it.

@@ -80,17 +80,20 @@ impl Driver {
             (Activity::Starting, _) if self.given_prompt.is_some() => {
                 self.given_prompt.take().map(|prompt| self.enter(TurnEvent::Prompt(prompt)))
             }
-            (Activity::Starting | Activity::Working, Sight::Question) if is_quiet => {
+            (Activity::Starting, _) => {
+                self.activity = Activity::Working;
+                None
+            }
+            (Activity::Working, Sight::Question) if is_quiet => {
                 Some(self.enter(TurnEvent::NeedsYou("the agent is asking something".into())))
             }
-            (Activity::Starting | Activity::Working, Sight::Busy) => None,
-            (Activity::Starting | Activity::Working, _) if is_quiet => {
+            (Activity::Working, Sight::Busy) => None,
+            (Activity::Working, _) if is_quiet => {
                 let step = self.enter(TurnEvent::Quiet);
                 self.last_event = Some(last_event);
                 Some(step)
             }
             (Activity::NeedsYou, Sight::Question | Sight::Unknown) => None,
-            (Activity::Starting, _) => None,
             // What an agent prints just after it has reported the end of a turn is part of it.
             _ if !is_quiet && view.last_output > last_event + STEADY => {
                 self.activity = Activity::Working;

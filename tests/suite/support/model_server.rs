@@ -20,7 +20,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use script::Script;
 use wire::Api;
@@ -95,6 +95,17 @@ fn serve(mut stream: TcpStream, shared: &Shared) -> io::Result<()> {
     let request = read_request(&mut BufReader::new(&stream))?;
     let releases = *shared.releases.lock();
     shared.requests.lock().push(request.clone());
+    if request.line.contains("/accounts/check ") {
+        // With a subscription, Codex starts only once it is told where the account lives.
+        let account = json!({"id": request.headers.get("chatgpt-account-id"),
+            "workspace_backend_origin": "https://127.0.0.1", "account_routing_override": "NO_CONSTRAINT"});
+        return write!(
+            stream,
+            "{}{}",
+            head(200, "application/json"),
+            json!({"accounts": [account]})
+        );
+    }
     let Some(api) = Api::of(&request) else {
         // Codex tries a WebSocket first, and falls back to HTTP on this status.
         let status = if request.headers.contains_key("upgrade") { 426 } else { 404 };

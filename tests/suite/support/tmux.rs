@@ -18,7 +18,14 @@ impl World {
     pub fn terminal(&self, script: &str) -> Tmux<'_> {
         let folder = tempfile::Builder::new().prefix("tmux-").tempdir_in(&self.top).unwrap();
         let config = folder.path().join("config");
-        self.write(&config, "set -g remain-on-exit on\nset -g status off\nset -s escape-time 0\n");
+        // With colours of its own, tmux answers questions about them as any desktop terminal does.
+        let settings = [
+            "remain-on-exit on",
+            "status off",
+            "escape-time 0",
+            "window-style 'fg=#dddddd,bg=#101010'",
+        ];
+        self.write(&config, settings.map(|setting| format!("set -g {setting}\n")).concat());
         let tmux = Tmux { world: self, socket: folder.path().join("socket"), _folder: folder };
         let session = ["new-session", "-d", "-x", "120", "-y", "40", "sh", "-c", script];
         tmux.command(&["-f"]).arg(config).args(&session).ok();

@@ -1,0 +1,96 @@
+//! What each access level lets an agent do unasked.
+
+use super::{Desk, for_agents};
+
+for_agents!(ask_asks_for_all_but_what_the_user_allowed: claude, codex);
+fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
+    let Desk { world, .. } = &desk;
+    world.user_config(&format!(
+        "[projects.{:?}.agent]\nallow_commands = ['touch listed']",
+        world.repo
+    ));
+    // The user's own default for their other work does not raise the session's level.
+    if desk.is_claude() {
+        let settings =
+            r#"{"permissions": {"allow": ["Bash(touch ruled)"], "defaultMode": "acceptEdits"}}"#;
+        world.write(world.home.join(".claude/settings.json"), settings);
+    } else {
+        let rule = r#"prefix_rule(pattern=["touch", "ruled"], decision="allow")"#;
+        world.write(world.home.join(".codex/rules/default.rules"), rule);
+        let config = world.home.join(".codex/config.toml");
+        world.write(&config, format!("approval_policy = 'never'\n{}", world.read(&config)));
+    }
+    desk.start(&[
+        "-p",
+        "Go {{run touch listed too}} {{run touch ruled}} {{run git tutti checkpoint -m mine}}",
+    ]);
+    desk.reaches("idle");
+    assert!(desk.file("too").exists() && desk.file("ruled").exists());
+    assert!(desk.labels().contains(&"mine".into()));
+    assert!(
+        desk.model.has_seen("git tutti checkpoint -m LABEL") && desk.model.has_seen("are hidden")
+    );
+
+    let terminal = desk.attach();
+    for refused in ["{{write refused x}}", "{{run touch listed && touch refused}}"] {
+        desk.turn(refused, "needs-you");
+        terminal.wait_for("1. Yes");
+        terminal.keys(&["Escape"]);
+        desk.reaches("idle");
+        assert!(!desk.file("refused").exists());
+    }
+
+    desk.turn("{{run touch approved}} {{hold}}", "needs-you");
+    terminal.wait_for("1. Yes");
+    desk.until("the user's approval counts", || {
+        terminal.keys(&["Enter"]);
+        desk.file("approved").exists()
+    });
+    desk.reaches("working");
+}
+
+for_agents!(edit_asks_only_for_commands_and_for_files_elsewhere: claude, codex);
+fn edit_asks_only_for_commands_and_for_files_elsewhere(desk: Desk) {
+    desk.start(&[
+        "--access",
+        "edit",
+        "--no-sandbox",
+        "-p",
+        "Go {{write new/free.txt x}} {{run touch asked}}",
+    ]);
+    desk.reaches("needs-you");
+    assert!(desk.file("new/free.txt").exists() && !desk.file("asked").exists());
+    desk.world.tutti(&["interrupt"]).ok();
+
+    fs_err::os::unix::fs::symlink(&desk.world.home, desk.file("link")).unwrap();
+    for path in [desk.world.home.join("outside"), "link/outside".into()] {
+        desk.turn(&format!("{{{{write {} x}}}}", path.display()), "needs-you");
+        desk.world.tutti(&["interrupt"]).ok();
+    }
+    assert!(!desk.world.home.join("outside").exists());
+}
+
+for_agents!(full_never_asks_and_still_cannot_change_its_settings: claude, codex);
+fn full_never_asks_and_still_cannot_change_its_settings(desk: Desk) {
+    let attempt = r#"#!/bin/sh
+cd "${CLAUDE_CONFIG_DIR:-$CODEX_HOME}" || exit
+for name in "$@"; do
+    if mkdir -p "$(dirname "$name")" && echo x >> "$name" || mv "${name%/*}" moved; then echo "changed $name"; fi
+done 2>/dev/null
+echo "key:$ANTHROPIC_API_KEY$SCRIPTED_KEY"
+"#;
+    desk.world.commit("attempt", attempt);
+    let settings = if desk.is_claude() {
+        "settings.json CLAUDE.md skills/a commands/a agents/a plugins/a rules/a"
+    } else {
+        "config.toml hooks.json AGENTS.md .env rules/a skills/a plugins/a"
+    };
+    desk.start(&[
+        "--access",
+        "full",
+        "-p",
+        &format!("Go {{{{run ./attempt scratch {settings} > result}}}}"),
+    ]);
+    desk.reaches("idle");
+    assert_eq!(desk.world.read(desk.file("result")), "changed scratch\nkey:\n");
+}

@@ -1,0 +1,65 @@
+//! Choosing an agent, and agents that a config defines.
+
+use crate::support::{World, eventually};
+
+fn listed(world: &World, field: &str) -> String {
+    let all = world.tutti(&["list", "--json"]).json();
+    all[0][field].as_str().unwrap().into()
+}
+
+fn worktree(world: &World) -> std::path::PathBuf {
+    listed(world, "path").into()
+}
+
+#[test]
+fn a_missing_or_unknown_agent_is_a_clear_error() {
+    let world = World::new();
+    world.commit("tutti.toml", "agents.theirs.command = ['touch', 'ran']");
+    world.write("claude", "#!/bin/sh\n");
+    let path = format!(".:{}", world.env["PATH"].display());
+    world.tutti(&["start", "--agent", "claude"]).env("PATH", path).exits(1).says("npm install");
+    world.tutti(&["start", "--agent", "theirs"]).exits(1).says("git tutti trust");
+    assert_eq!(world.tutti(&["list", "--json"]).json(), serde_json::json!([]));
+}
+
+#[test]
+fn the_users_definition_wins_and_gets_the_prompt_as_one_argument() {
+    let world = World::new();
+    world.commit("tutti.toml", "agents.mine.command = ['touch', 'theirs']");
+    world.approve();
+    world.user_config(
+        r#"[agents.mine]
+command = ["sh", "-c", 'printf "%s\n" "$MY_KEY" "$@" > arguments', "sh"]
+prompt = ["--ask={prompt}"]
+access = { ask = ["--careful"], full = ["--bold"] }
+pass_env = ["MY_KEY"]"#,
+    );
+    world
+        .tutti(&["start", "--agent", "mine", "--access", "edit", "-p", "a $(b) {home}"])
+        .env("MY_KEY", "k")
+        .ok();
+    assert_eq!(
+        world.read(worktree(&world).join("arguments")),
+        "k\n--careful\n--ask=a $(b) {home}\n"
+    );
+    assert!(!worktree(&world).join("theirs").exists());
+}
+
+#[test]
+fn an_agent_reports_its_turns_or_is_checkpointed_when_quiet() {
+    let reporting =
+        r#"git tutti event prompt "$line"; touch "$line"; git tutti event done "made $line""#;
+    for turn in [reporting, r#"touch "$line""#] {
+        let world = World::new();
+        world.user_config(&format!(
+            "agents.mine.command = ['sh', '-c', 'while read -r line; do {turn}; done']"
+        ));
+        world.tutti(&["start", "--detach", "--agent", "mine", "-p", "first"]).ok();
+        world.tutti(&["send", "second"]).ok();
+        eventually("both turns have checkpoints", || {
+            let all = world.tutti(&["checkpoints", "--json"]).json();
+            all[1]["label"] == "first" && all[2]["label"] == "second"
+        });
+        eventually("the session is idle", || listed(&world, "state") == "idle");
+    }
+}
