@@ -27,7 +27,7 @@ fn a_message_waits_for_turns_dialogs_and_drafts(desk: Desk) {
     terminal.type_text("half-typed");
     terminal.wait_for("half-typed");
     desk.send("after-draft {{say ok}}");
-    terminal.type_text(" and finished");
+    terminal.paste(" and finished");
     terminal.wait_for("half-typed and finished");
     terminal.keys(&["Enter"]);
     desk.hears("after-draft");

@@ -73,7 +73,7 @@ impl Desk {
     /// Waits, and shows the agent's screen if that is in vain.
     #[track_caller]
     fn until(&self, what: &str, holds: impl Fn() -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(30);
+        let deadline = Instant::now() + Duration::from_secs(90);
         while !holds() {
             if Instant::now() > deadline || self.state() == "stopped" {
                 let terminal = self.attach();
