@@ -10,8 +10,9 @@ use super::seam::WORKTREE_VARIABLE;
 use super::terminal::{self, Parting, Size};
 use super::wire::{Client, Request};
 use super::{Session, SetupState};
+use crate::agent::Agent;
 use crate::base::files::Lock;
-use crate::base::{Notify, Problem};
+use crate::base::{Notify, Problem, text};
 use crate::config::Access;
 use crate::sandbox::Role;
 use crate::{refuse, trust};
@@ -26,6 +27,15 @@ pub enum Launching {
 pub(super) fn no_full_access() -> Problem {
     Problem::new("work that came from a tracker never runs with full access")
         .fix("use `--access ask` or `--access edit`")
+}
+
+/// An agent that cannot be made to ask counts as one with full access.
+pub(super) fn refuse_unless_it_asks(agent: &Agent, from_tracker: bool) -> Result<()> {
+    if from_tracker && !agent.can_ask() {
+        refuse!("work that came from a tracker never runs with full access, and {} cannot be made to ask", text::visible(agent.name());
+            "use `--agent claude` or `--agent codex`, or give your own agent `access.ask` in your config");
+    }
+    Ok(())
 }
 
 impl Session {

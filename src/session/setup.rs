@@ -10,6 +10,15 @@ use crate::sandbox;
 use crate::trust::Approved;
 
 impl Session {
+    /// Runs setup, and starts the dev servers if the agent is running.
+    pub fn catch_up(&mut self, approved: &Approved, console: &Console) -> Result<()> {
+        self.set_up(approved, console)?;
+        if self.status()?.agent_running && !approved.config().dev.is_empty() {
+            self.start_servers(approved, &[], false, console.notify)?;
+        }
+        Ok(())
+    }
+
     /// Whether there is anything to copy, link, run or serve.
     pub fn has_setup(approved: &Approved) -> bool {
         let (setup, servers) = (&approved.config().setup, &approved.config().dev);

@@ -54,7 +54,8 @@ pub fn start(
     let user = UserConfig::load(project)?;
     let origin = options.base.resolve(project)?;
     check(&options, &origin)?;
-    options.agent.resolve(approved, &user)?;
+    let agent = options.agent.resolve(approved, &user)?;
+    super::lifecycle::refuse_unless_it_asks(&agent, options.from_tracker || origin.from_tracker)?;
     crate::store::Store::open_or_create(project)?;
     let refs = ProjectRefs::read(project)?;
     let (name, _lock) = claim(project, &user, &options.name, &refs)?;

@@ -17,7 +17,7 @@ pub fn run(pick: &Pick) -> Result<()> {
     let mut session = pick.session()?;
     session.require_worktree()?;
     let approved = required(&session.project)?;
-    catch_up(&mut session, &approved)?;
+    session.catch_up(&approved, &CONSOLE)?;
     console::print(format!("Session {} is set up.", session.name()))
 }
 
@@ -76,18 +76,10 @@ pub fn offer(session: &mut Session, consent: &Consent) -> Result<()> {
     if console::confirm(&format!(
         "Session {name} has not been set up. Run its setup and dev servers now?"
     ))? {
-        return catch_up(session, approved);
+        return session.catch_up(approved, &CONSOLE);
     }
     console::notice(&format!(
         "session {name} has not been set up; `git tutti setup -s {name}` does that"
     ));
-    Ok(())
-}
-
-fn catch_up(session: &mut Session, approved: &Approved) -> Result<()> {
-    session.set_up(approved, &CONSOLE)?;
-    if session.status()?.agent_running && !approved.config().dev.is_empty() {
-        session.start_servers(approved, &[], false, &console::notice)?;
-    }
     Ok(())
 }

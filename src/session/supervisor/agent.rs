@@ -89,6 +89,7 @@ impl Supervisor {
         let consent = trust::check(&session.project)?;
         let approved = consent.approved();
         let agent = session.record.agent.resolve(approved, &session.user)?;
+        crate::session::lifecycle::refuse_unless_it_asks(&agent, session.record.from_tracker)?;
         session.probe_sandbox()?;
         self.change_live(|live| live.warnings.clear());
         if approved.is_some_and(|approved| !approved.config().dev.is_empty())
