@@ -4,6 +4,7 @@
 
 pub mod agent;
 pub mod base;
+pub mod board;
 pub mod checkpoint;
 pub mod cli;
 pub mod config;
@@ -16,3 +17,4 @@ pub mod session;
 pub mod ship;
 pub mod store;
 pub mod trust;
+pub mod tui;

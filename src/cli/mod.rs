@@ -1,5 +1,6 @@
 //! Arguments, prompts and text. The rules live in the modules below this one.
 
+mod board;
 mod checkpoints;
 pub mod console;
 mod editor;
@@ -18,7 +19,7 @@ use clap::{Parser, Subcommand};
 #[command(name = "git-tutti", bin_name = "git tutti", version, max_term_width = 100)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -30,6 +31,8 @@ enum Command {
     #[command(flatten)]
     Ship(ship::Command),
     #[command(flatten)]
+    Board(board::Command),
+    #[command(flatten)]
     Project(project::Command),
     #[command(flatten)]
     Sandbox(sandbox::Command),
@@ -37,7 +40,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     project::complete_if_asked();
-    run(Arguments::parse().command).unwrap_or_else(|error| console::report(&error))
+    let interface = Command::Board(board::Command::Ui(Default::default()));
+    run(Arguments::parse().command.unwrap_or(interface))
+        .unwrap_or_else(|error| console::report(&error))
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -45,6 +50,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Sessions(command) => command.run(),
         Command::Checkpoints(command) => command.run(),
         Command::Ship(command) => command.run(),
+        Command::Board(command) => command.run(),
         Command::Project(command) => command.run(),
         Command::Sandbox(command) => command.run(),
     }

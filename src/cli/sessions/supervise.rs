@@ -5,8 +5,10 @@ use anyhow::Result;
 use crate::repo::Place;
 use crate::session::{self, Observer, Session};
 
-const OBSERVER: Observer =
-    Observer { events: &[crate::ship::note_delivery], diff: crate::cli::ship::diff::answer_agent };
+const OBSERVER: Observer = Observer {
+    events: &[crate::ship::note_delivery, crate::board::observe],
+    diff: crate::cli::ship::diff::answer_agent,
+};
 
 pub fn run(name: &str) -> Result<()> {
     session::supervise(Session::named(&Place::here()?.project, name)?, OBSERVER)

@@ -1,0 +1,71 @@
+//! What a screen asks for in answer to a key.
+
+use anyhow::Result;
+
+use super::Tab;
+use super::dialog::Dialog;
+use crate::session::Console;
+
+#[derive(Default)]
+pub enum Effect {
+    #[default]
+    Nothing,
+    /// A line above the key bar, until the next key.
+    Say(String),
+    Ask(Box<Dialog>),
+    Run(Job),
+    Open(Tab),
+    /// Makes this session the one that the screens are about.
+    Select(String),
+    Both(Box<[Effect; 2]>),
+}
+
+pub type Work = Box<dyn FnOnce(&Console) -> Result<Effect> + Send>;
+
+/// A call into the library.
+pub struct Job {
+    /// Such as "Pushing".
+    pub doing: String,
+    pub needs: Needs,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Nothing,
+    /// Git, a hook or a signing program may ask for a password.
+    Prompts,
+    /// An agent's own interface takes over.
+    WholeTerminal,
+}
+
+impl Effect {
+    pub fn say(text: impl Into<String>) -> Self {
+        Self::Say(text.into())
+    }
+
+    pub fn job(
+        doing: impl Into<String>,
+        needs: Needs,
+        work: impl FnOnce(&Console) -> Result<Effect> + Send + 'static,
+    ) -> Self {
+        Self::Run(Job { doing: doing.into(), needs, work: Box::new(work) })
+    }
+
+    pub fn background(
+        doing: impl Into<String>,
+        work: impl FnOnce(&Console) -> Result<Effect> + Send + 'static,
+    ) -> Self {
+        Self::job(doing, Needs::Nothing, work)
+    }
+
+    pub fn and(self, next: Self) -> Self {
+        Self::Both(Box::new([self, next]))
+    }
+}
+
+impl From<Dialog> for Effect {
+    fn from(dialog: Dialog) -> Self {
+        Self::Ask(Box::new(dialog))
+    }
+}
