@@ -86,6 +86,11 @@ impl Place {
         let Some(top) = folder.ancestors().find(|top| top.join(".git").exists()) else {
             return refuse_without_checkout(&folder);
         };
+        // A session's own folder lacks its signpost only when seen from the sandbox.
+        if std::env::var_os("TUTTI_WORKTREE").is_some_and(|worktree| worktree == top) {
+            refuse!("this command is the user's to run, outside the session's sandbox";
+                "an agent can run `git tutti checkpoint`, `checkpoints`, `diff` and `logs`");
+        }
         place(Project::holding(top, user)?, None, top)
     }
 }

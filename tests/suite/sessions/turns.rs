@@ -47,6 +47,12 @@ fn restore_waits_for_the_turn_and_the_agent_hears_of_it() {
 }
 
 #[test]
+fn an_agent_is_told_which_commands_are_not_its_to_run() {
+    let start = ["start", "--", "git", "tutti", "restore", "1"];
+    World::new().tutti(&start).exits(1).says("is the user's to run").says("git tutti checkpoint");
+}
+
+#[test]
 fn wait_reports_a_question_and_a_failure() {
     let world = World::new();
     world.detached_session("asks", "git tutti event prompt x; git tutti event needs-you 'May I?'");
