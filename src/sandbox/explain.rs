@@ -18,11 +18,11 @@ const SIGNS: &[(&[&str], &str)] = &[
             "403 forbidden",
             "error 401",
             "no token found",
-            "user for ",
+            "eof when reading a line",
         ],
-        "The sandbox hides registry credentials. Grant this project the file that holds them, or a \
-         variable, in your config (`git tutti config edit --user`): `sandbox.read = [\"~/.npmrc\"]` \
-         or `sandbox.env = [\"NPM_TOKEN\"]`.",
+        "The sandbox hides registry credentials. Grant this project the file or the variable, as in \
+         `git tutti config set --here sandbox.read '~/.npmrc'` or \
+         `git tutti config set --here sandbox.env NPM_TOKEN`.",
     ),
     (
         &[
@@ -31,13 +31,18 @@ const SIGNS: &[(&[&str], &str)] = &[
             "could not read username",
             "unable to locate credentials",
         ],
-        "The sandbox hides your SSH, git and cloud credentials. Grant this project a path with \
-         `sandbox.read`, or a variable with `sandbox.env`, in your config (`git tutti config edit --user`).",
+        "The sandbox hides your SSH, git and cloud credentials. Grant this project one with \
+         `git tutti config set --here sandbox.read PATH`, or `sandbox.env NAME`.",
+    ),
+    (
+        &["rustup could not choose", "could not create home directory"],
+        "The sandbox passes on few of your variables. If yours move the toolchain, grant them with \
+         `git tutti config set --here sandbox.env '[\"RUSTUP_HOME\", \"CARGO_HOME\"]'`.",
     ),
     (
         &["read-only file system", "erofs"],
         "The sandbox lets a command write only in its session. Grant this project another folder \
-         with `sandbox.write` in your config (`git tutti config edit --user`).",
+         with `git tutti config set --here sandbox.write PATH`.",
     ),
 ];
 

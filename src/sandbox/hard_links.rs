@@ -12,9 +12,10 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use crate::base::text;
 
-/// Makes pnpm and uv copy or clone from their stores, which spares [`break_hard_links`] the work.
-pub fn no_hard_link_variables() -> [(&'static str, &'static str); 2] {
-    [("pnpm_config_package_import_method", "clone-or-copy"), ("UV_LINK_MODE", "copy")]
+/// Makes uv copy from its cache, which spares [`break_hard_links`] the work. pnpm has such a
+/// variable too, but npm warns about it.
+pub fn no_hard_link_variables() -> [(&'static str, &'static str); 1] {
+    [("UV_LINK_MODE", "copy")]
 }
 
 /// Gives each file that also has a name outside `worktree` a copy of its own. Nothing may be

@@ -13,7 +13,6 @@ use std::process::{Command, ExitCode};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use rustix::process::Pid;
 
 use super::bubblewrap::{self, Plan};
 use super::policy::{Policy, Walls};
@@ -181,19 +180,4 @@ fn cut_off_abstract_sockets() -> Result<()> {
 #[cfg(not(target_os = "linux"))]
 fn cut_off_abstract_sockets() -> Result<()> {
     Ok(())
-}
-
-/// The process group of the program that a wrapped command runs, given the spawned child's id.
-///
-/// Signal that to let the program end in its own way. A signal to the child itself ends the
-/// sandbox, which kills everything in it at once.
-pub fn program_group(child: u32) -> Option<Pid> {
-    let first_child = |id: u32| -> Option<u32> {
-        let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?;
-        children.split_whitespace().next()?.parse().ok()
-    };
-    let name = std::fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default();
-    // Bubblewrap starts a first process in the sandbox, and that starts the program.
-    let program = if name == "bwrap\n" { first_child(first_child(child)?)? } else { child };
-    Pid::from_raw(program.try_into().ok()?)
 }

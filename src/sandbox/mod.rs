@@ -28,7 +28,7 @@ use sha2::{Digest, Sha256};
 
 pub use explain::explain_failure;
 pub use hard_links::{break_hard_links, no_hard_link_variables};
-pub use launch::{Stage, program_group, this_program};
+pub use launch::{Stage, this_program};
 pub use policy::{Description, Policy};
 
 use crate::config::UserConfig;

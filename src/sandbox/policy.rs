@@ -91,8 +91,7 @@ impl Policy {
     }
 
     /// The same program, arguments and folder under this policy. The program gets the variables
-    /// that were set on `command`, and inherits none. It leads a process group of its own, which
-    /// [`super::program_group`] finds.
+    /// that were set on `command`, and inherits none. It leads a session of its own.
     ///
     /// Everything in the sandbox is killed when the program ends, and when the *thread* that
     /// spawned it does.

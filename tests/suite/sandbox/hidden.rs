@@ -14,7 +14,9 @@ for_both_users!(
     secrets_that_appear_or_change_later,
     the_checkouts_ignored_files,
     our_own_state_and_other_sessions,
+    in_a_crowded_home_and_from_our_git_commands,
     sockets_and_processes,
+    a_command_in_the_checkout_reaches_the_container_socket,
     the_agents_socket_offers_only_its_list,
 );
 
@@ -75,6 +77,22 @@ fn secrets_that_appear_or_change_later() {
             do echo made-up-secret in $name > $name; done"#)
         .ok();
     assert_eq!(session.go(), "in-plain-sight\n");
+}
+
+/// Both cover each secret where it lies, and rebuild no folder.
+fn in_a_crowded_home_and_from_our_git_commands() {
+    let world = World::new();
+    world.sh("cd; seq 600 | xargs touch; echo in-plain-sight > 1").ok();
+    world.commit(".gitignore", ".env\n");
+    for name in ["../home/.netrc", "../home/.ssh/key", ".env"] {
+        world.write(name, "made-up-secret\n");
+    }
+    world.write(world.home.join(".npmrc"), "_auth=made-up-secret\n");
+    world.write(".git/hooks/pre-commit", format!("#!/bin/sh\n({SEARCH}) > $TMPDIR/.seen\n"));
+    let session = Session::run(&world, "s", &format!("touch new; {SEARCH}"));
+    assert_eq!(session.said, "in-plain-sight\n");
+    world.tutti(&["commit", "-m", "new"]).ok();
+    assert_eq!(session.shell("cat $TMPDIR/.seen").ok().stdout, "in-plain-sight\n");
 }
 
 fn the_checkouts_ignored_files() {
@@ -169,6 +187,21 @@ fn sockets_and_processes() {
     let can_scope = strict.scope(Scope::AbstractUnixSocket).is_ok();
     let last = if can_scope { "closed" } else { "open" };
     assert_eq!(said, format!("closed\nclosed\nclosed\nclosed\nopen\nopen\n{last}\n0\n"));
+}
+
+fn a_command_in_the_checkout_reaches_the_container_socket() {
+    let mut world = World::new();
+    let socket = world.home.join("docker.sock");
+    let _listener = UnixListener::bind(&socket).unwrap();
+    world.env.insert("DOCKER_HOST".into(), format!("unix://{}", socket.display()).into());
+    world.write(world.top.join("connect.py"), CONNECT);
+    let connect = "python3 ~/../connect.py ~/docker.sock";
+    world
+        .commit("tutti.toml", format!("[teardown]\nrun = '{connect} > ~/seen'\nin = 'checkout'\n"));
+    world.approve();
+    assert_eq!(Session::run(&world, "s", connect).said, "closed\n");
+    world.tutti(&["archive"]).ok();
+    assert_eq!(world.read(world.home.join("seen")), "open\n");
 }
 
 /// Sends each argument to the agent's socket as one request, and prints how it is answered.

@@ -8,6 +8,7 @@ for_both_users!(
     the_users_files_and_consent,
     the_sessions_git_settings,
     a_grant_opens_only_what_it_names,
+    approved_scripts_run_as_they_were_approved,
 );
 
 fn the_checkout_and_its_repository() {
@@ -108,4 +109,16 @@ fn a_grant_opens_only_what_it_names() {
     for name in ["moved", ".config/git-tutti/new", ".ssh/new", "../repo/new"] {
         assert!(!world.home.join(name).exists(), "{name}");
     }
+}
+
+fn approved_scripts_run_as_they_were_approved() {
+    let world = World::new();
+    world.commit("scripts/setup.sh", "#!/bin/sh\necho approved\n");
+    world.commit("tutti.toml", "[setup]\nrun = './scripts/setup.sh'\n");
+    world.approve();
+    let session = Session::run(&world, "s", "echo 'echo edited' > scripts/setup.sh");
+    world.tutti(&["setup"]).ok().says("approved\n").never_says("edited");
+    assert_eq!(world.read(session.worktree.join("scripts/setup.sh")), "echo edited\n");
+    session.shell("mv scripts moved; ln -s moved scripts").ok();
+    world.tutti(&["setup"]).exits(1).says("scripts is a link").never_says("edited");
 }

@@ -191,8 +191,9 @@ fn a_private_registry() {
         world.approve();
         sign_in("made-up-token");
         Session::run(&world, "s", "true");
-        world.tutti(&["check"]).exits(1).says("sandbox.read = [\"~/.npmrc\"]");
-        world.user_config("sandbox.read = ['~/.npmrc']\n");
+        let grant = "git tutti config set --here sandbox.read '~/.npmrc'";
+        world.tutti(&["check"]).exits(1).says(grant);
+        world.sh(grant).ok();
         world.tutti(&["check"]).ok();
 
         sign_in("${NPM_TOKEN}");
