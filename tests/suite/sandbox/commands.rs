@@ -67,8 +67,7 @@ fn a_commands_variables_do_not_act_outside() {
     // The loader of every program that has these makes such a file, if it may.
     let config =
         "[env]\nLD_DEBUG = 'libs'\nLD_DEBUG_OUTPUT = '${HOME}/marker'\n[check]\nrun = 'true'\n";
-    world.commit("tutti.toml", config);
-    world.approve();
+    world.approved_config(config);
     Session::run(&world, "s", "true");
     world.tutti(&["check"]).ok();
     world.sh("! ls ~/marker*").ok();

@@ -105,8 +105,7 @@ fn the_checkouts_ignored_files() {
     for name in [".env.copied", "data/linked.key", "node_modules/tool"] {
         world.write(name, format!("in-plain-sight in {name}\n"));
     }
-    world.commit("tutti.toml", "[setup]\ncopy = ['.env.copied']\nlink = ['data']\n");
-    world.approve();
+    world.approved_config("[setup]\ncopy = ['.env.copied']\nlink = ['data']\n");
     let script = format!(
         "cat .env.copied data/linked.key; {SEARCH}; (echo >> data/linked.key) 2>&- || echo no"
     );
@@ -121,8 +120,7 @@ fn our_own_state_and_other_sessions() {
     for config in ["", "paths.worktrees = '~/../elsewhere'\n"] {
         let world = World::new();
         world.user_config(config);
-        world.commit("tutti.toml", "[check]\nrun = 'true'\n");
-        world.approve();
+        world.approved_config("[check]\nrun = 'true'\n");
         let write =
             "echo made-up-secre't' | tee work $TMPDIR/temp; git add work; git commit -qm work";
         let other = Session::run(&world, "other", write);

@@ -50,8 +50,7 @@ fn plant_and_run_every_command() {
     fs_err::create_dir(&markers).unwrap();
     world.write(world.home.join("mark"), MARK);
     world.commit(".gitignore", ".husky/_\n");
-    world.commit("tutti.toml", "[setup]\nrun = 'git status'\n[check]\nrun = 'git status'\n[teardown]\nrun = 'git status'\n");
-    world.approve();
+    world.approved_config("[setup]\nrun = 'git status'\n[check]\nrun = 'git status'\n[teardown]\nrun = 'git status'\n");
     world.sh("git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main").ok();
     world.git(&["config", "core.hooksPath", ".husky/_"]);
     world.git(&["config", "filter.project.clean", "./clean.sh"]);

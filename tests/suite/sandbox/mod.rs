@@ -42,8 +42,8 @@ struct Session<'a> {
 impl<'a> Session<'a> {
     /// Runs the agent to its end. The script goes on after an error, and must end well.
     fn run(world: &'a World, name: &'static str, script: &str) -> Self {
-        let said = world.tutti(&["start", name, "--", "sh", "-c", script]).ok().stdout;
-        Self { said: said.replace('\r', ""), ..Self::found(world, name) }
+        let said = world.session_running(name, &format!("set +e; exec 2>&1; {script}")).stdout;
+        Self { said, ..Self::found(world, name) }
     }
 
     /// Starts an agent that waits, and runs the script at [`Self::go`].
@@ -65,8 +65,7 @@ impl<'a> Session<'a> {
     }
 
     fn found(world: &'a World, name: &'static str) -> Self {
-        let worktree = world.tutti(&["path", "-s", name]).ok().stdout.trim_end().into();
-        Self { world, name, worktree, said: String::new() }
+        Self { world, name, worktree: world.worktree_of(name), said: String::new() }
     }
 
     /// A script in `git tutti shell`, which stops at its first error.

@@ -114,8 +114,7 @@ fn a_grant_opens_only_what_it_names() {
 fn approved_scripts_run_as_they_were_approved() {
     let world = World::new();
     world.commit("scripts/setup.sh", "#!/bin/sh\necho approved\n");
-    world.commit("tutti.toml", "[setup]\nrun = './scripts/setup.sh'\n");
-    world.approve();
+    world.approved_config("[setup]\nrun = './scripts/setup.sh'\n");
     let session = Session::run(&world, "s", "echo 'echo edited' > scripts/setup.sh");
     world.tutti(&["setup"]).ok().says("approved\n").never_says("edited");
     assert_eq!(world.read(session.worktree.join("scripts/setup.sh")), "echo edited\n");

@@ -125,8 +125,7 @@ fn npm_and_pnpm() {
         );
 
         // What setup installed with the user's store can be added to inside.
-        world.commit("tutti.toml", "[setup]\nrun = 'pnpm install'\n");
-        world.approve();
+        world.approved_config("[setup]\nrun = 'pnpm install'\n");
         let pnpm = Session::run(&world, "pnpm", "pnpm add right@file:$HOME/../left.tgz");
         is_clean(&pnpm.said);
         let again =

@@ -68,11 +68,9 @@ fn caches_are_private_folders_without_overlays() {
 fn setup_leaves_no_hard_link_to_the_outside() {
     let world = World::new();
     world.write(world.home.join("store/tool"), "#!/bin/sh\n");
-    world.commit(
-        "tutti.toml",
+    world.approved_config(
         "[setup]\nrun = 'mkdir deep; ln ~/store/tool deep/tool; touch a; ln a b'\n",
     );
-    world.approve();
     let session = Session::run(&world, "s", "deep/tool && echo changed >> deep/tool");
     assert_eq!(world.read(world.home.join("store/tool")), "#!/bin/sh\n");
     assert_eq!(session.worktree.join("a").metadata().unwrap().nlink(), 2);
