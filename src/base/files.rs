@@ -136,8 +136,13 @@ impl Lock {
     }
 
     fn open(path: &Path) -> Result<fs_err::File> {
-        fs_err::create_dir_all(folder_of(path))?;
-        Ok(fs_err::OpenOptions::new().create(true).append(true).open(path)?)
+        let open = || fs_err::OpenOptions::new().create(true).append(true).open(path);
+        if let Some(file) = if_exists(open())? {
+            return Ok(file);
+        }
+        // Only its own folder, or a process that outlived a move would make the old place again.
+        let _ = fs_err::create_dir(folder_of(path));
+        Ok(open()?)
     }
 }
 

@@ -37,9 +37,20 @@ impl Problem {
         let what = format!("{error:#}");
         match error.downcast_ref::<Self>() {
             Some(problem) => Self { what, ..problem.clone() },
-            None => Self::new(what),
+            None => Self { fix: error.chain().find_map(usual_fix), ..Self::new(what) },
         }
     }
+}
+
+/// For what can go wrong with any file.
+fn usual_fix(cause: &(dyn std::error::Error + 'static)) -> Option<String> {
+    use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    let fix = match cause.downcast_ref::<std::io::Error>()?.kind() {
+        StorageFull | QuotaExceeded => "free some space on that disk, and try again",
+        PermissionDenied | ReadOnlyFilesystem => "check that path's owner, permissions and mount",
+        _ => return None,
+    };
+    Some(fix.into())
 }
 
 impl fmt::Display for Problem {

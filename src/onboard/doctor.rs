@@ -10,7 +10,8 @@ use super::scratch::Scratch;
 use crate::base::{Problem, text};
 use crate::config::UserConfig;
 use crate::repo::Project;
-use crate::store::Store;
+use crate::session::{Ailment, Session};
+use crate::store::{self, Store};
 use crate::trust::{self, State};
 use crate::{agent, forge, refuse};
 
@@ -50,6 +51,8 @@ fn warning(message: impl Into<String>, fix: impl Into<String>) -> Verdict {
 /// With `repair`, it mends what can be mended without losing anything or touching what others see.
 pub fn examine(project: &Project, repair: bool) -> Vec<Finding> {
     let user = UserConfig::load(project);
+    // First, since the other checks read it.
+    let store = store(project, repair);
     let mut verdicts = vec![("git", git()), ("program", program())];
     verdicts.push((
         "your config",
@@ -58,9 +61,12 @@ pub fn examine(project: &Project, repair: bool) -> Vec<Finding> {
     verdicts.extend([
         ("tutti.toml", config(project)),
         ("hooks", hooks(project, repair)),
-        ("store", store(project)),
+        ("store", store),
     ]);
     if let Ok(user) = &user {
+        let sessions = sessions(project, repair)
+            .map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
+        verdicts.extend(sessions.into_iter().map(|verdict| ("sessions", verdict)));
         verdicts.push(("sandbox", sandbox(project, user)));
         verdicts.extend(agents(user).into_iter().map(|verdict| ("agents", verdict)));
     }
@@ -137,17 +143,36 @@ fn hooks(project: &Project, repair: bool) -> Result<Verdict> {
     ))
 }
 
-fn store(project: &Project) -> Result<Verdict> {
+fn store(project: &Project, repair: bool) -> Result<Verdict> {
+    let mut repairs = if repair { store::repair(project)? } else { Vec::new() };
     let Some(store) = Store::open(project)? else { return Ok(fine("not needed yet")) };
     let path = text::path(store.path());
     if tempfile::tempfile_in(store.path()).is_err() {
         refuse!("cannot write to {path}"; "check its permissions, and the space on its disk");
     }
-    // Only the store's own refs are walked, so this costs what its checkpoints hold.
-    if let Err(error) = store.git(&[], ["rev-list", "--quiet", "--objects", "--all"]).run() {
-        refuse!("{path} is damaged: {error}"; "save what you need with `git tutti export`, then move that folder away to start a new store");
+    store.verify()?;
+    let lacks_files = !store.git(&[], ["rev-list", "--quiet", "--objects", "--all"]).succeeds()?;
+    repairs.extend(lacks_files.then(|| "some checkpoints lack files that were lost".to_owned()));
+    Ok(match repairs.join("\n") {
+        report if lacks_files => warning(
+            report,
+            "restore the rest of such a checkpoint with `git tutti restore ID -- PATH...`",
+        ),
+        report if report.is_empty() => fine("every checkpoint and record can be reached"),
+        report => Verdict(Level::Fixed, report, None),
+    })
+}
+
+fn sessions(project: &Project, repair: bool) -> Result<Vec<Verdict>> {
+    let (sessions, mut verdicts) = (Session::all(project)?, Vec::new());
+    let count = text::count(sessions.len(), "session");
+    for mut session in sessions {
+        verdicts.extend(session.ailments(repair)?.into_iter().map(|ailment| match ailment {
+            Ailment::Mended(what) => Verdict(Level::Fixed, what, None),
+            Ailment::Found(problem) => Verdict(Level::Problem, problem.what, problem.fix),
+        }));
     }
-    Ok(fine("every checkpoint and record can be reached"))
+    Ok(if verdicts.is_empty() { vec![fine(count)] } else { verdicts })
 }
 
 fn sandbox(project: &Project, user: &UserConfig) -> Result<Verdict> {

@@ -69,12 +69,13 @@ impl Session {
         let trash = self.trash();
         files::create_private_folder(&trash)?;
         let bin = tempfile::tempdir_in(trash)?.keep();
+        // Cut off after this, the session is missing: both archive and unarchive go on from there.
         fs_err::rename(self.worktree(), bin.join("worktree"))?;
+        self.unregister()?;
         self.update(|record| {
             record.phase = Phase::Archived;
             record.ports.clear();
         })?;
-        self.unregister()?;
         for (cache, name) in [(self.sandbox_folder(), "sandbox"), (self.subject().scratch, "scan")]
         {
             files::if_exists(fs_err::rename(cache, bin.join(name)))?;
@@ -94,29 +95,33 @@ impl Session {
             self.require_worktree()?;
             refuse!("session {} is not archived", self.name(); "go on with it by `git tutti resume -s {}`", self.name());
         }
+        if self.record.phase == Phase::Deleting {
+            refuse!("session {} is partly deleted", self.name(); "finish that with `git tutti prune -s {}`", self.name());
+        }
         self.stop()?;
         self.unpack()?;
-        self.update(|record| (record.phase, record.setup) = (Phase::Open, SetupState::Skipped))?;
-        self.register()?;
         self.revive_branch()?;
         let set_up = approved.map_or(Ok(()), |approved| self.run_setup(approved, console));
         self.checkpoint(Kind::Start, Some("unarchived".into()))?;
         set_up
     }
 
-    /// The worktree appears whole or not at all.
-    fn unpack(&self) -> Result<()> {
+    /// The worktree appears whole or not at all, and last: until then the session is only missing.
+    fn unpack(&mut self) -> Result<()> {
         if self.worktree().symlink_metadata().is_ok() {
             refuse!("{} is in the way", text::path(self.worktree()); "move it elsewhere, and try again");
         }
-        let draft = self.private().join("unpacking");
+        let draft = self.trash().join("unpacking");
         files::remove_all(&draft)?;
         files::create_private_folder(&self.subject().scratch)?;
-        fs_err::create_dir(&draft)?;
+        fs_err::create_dir_all(&draft)?;
         self.checkpointer().unpack_latest(&Folder::open(&draft)?)?;
         self.create_git_link(&draft)?;
         self.project.claim_worktree(self.worktree(), self.name())?;
+        self.update(|record| (record.phase, record.setup) = (Phase::Open, SetupState::Skipped))?;
+        self.register()?;
         fs_err::rename(draft, self.worktree())?;
+        self.mend_submodule_links()?;
         self.copy_hook_runners()
     }
 

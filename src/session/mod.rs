@@ -5,6 +5,7 @@ mod base;
 mod checkpoints;
 mod commands;
 mod control;
+mod health;
 pub mod inside;
 mod lifecycle;
 mod log;
@@ -35,11 +36,12 @@ pub use archive::{Archived, OnLoss};
 pub use base::Base;
 pub use checkpoints::{Restore, RestoreTarget};
 pub use commands::{Ended, Output};
+pub use health::Ailment;
 pub use lifecycle::{Launching, Screens};
 pub use log::LogReader;
 pub use messages::{Delivery, MAX_MESSAGE_SIZE, Message};
 pub use name::Name;
-pub use prune::{Prunable, disk_use, prunable, prune};
+pub use prune::{Prunable, disk_use, prunable, prune, sweep};
 pub use record::{Phase, Record, SetupState, records_folder};
 pub use start::{Console, NameChoice, StartOptions, start};
 pub use state::{Server, ServerState, State, Status};
@@ -66,6 +68,7 @@ impl Session {
     /// Every session, archived ones too, oldest first.
     pub fn all(project: &Project) -> Result<Vec<Self>> {
         let user = UserConfig::load(project)?;
+        Store::require_known_format(project)?;
         let mut sessions = Vec::new();
         for name in record::names(project)? {
             sessions.extend(Self::load(project, &user, &name)?);
@@ -76,6 +79,7 @@ impl Session {
 
     pub fn named(project: &Project, name: &str) -> Result<Self> {
         let user = UserConfig::load(project)?;
+        Store::require_known_format(project)?;
         let wanted = Name::new(name.strip_prefix(name::BRANCH_PREFIX).unwrap_or(name));
         if let Ok(name) = wanted
             && let Some(session) = Self::load(project, &user, &name)?
@@ -129,7 +133,7 @@ impl Session {
     }
 
     pub fn is_archived(&self) -> bool {
-        self.record.phase == Phase::Archived
+        matches!(self.record.phase, Phase::Archived | Phase::Deleting)
     }
 
     pub fn has_worktree(&self) -> bool {

@@ -2,14 +2,18 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Phase, Session, record};
-use crate::base::files;
+use super::{LIFECYCLE, Phase, Session, record};
+use crate::base::files::{self, Lock};
 use crate::refuse;
 use crate::repo::Project;
+
+/// A command may wait this long for a passphrase with its temporary folder in use.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
 /// A session that `prune` can delete, with its checkpoints, comments and conversation.
 pub struct Prunable {
@@ -46,11 +50,37 @@ pub fn prune(project: &Project, doomed: Vec<Prunable>) -> Result<u64> {
         if session.record.phase == Phase::Open {
             refuse!("session {} has just been brought back, so it was not deleted", session.name(); "run `git tutti prune` again");
         }
+        if session.record.phase == Phase::Archived {
+            session.update(|record| record.phase = Phase::Deleting)?;
+        }
         session.delete()?;
         freed += bytes;
     }
     store.drop_unreachable()?;
     Ok(freed + store_before.saturating_sub(disk_use(store.path())))
+}
+
+/// Removes the temporary files of commands that were cut off. None of it is anyone's work.
+pub fn sweep(project: &Project) -> Result<()> {
+    for session in Session::all(project)? {
+        if let Some(_lock) = Lock::if_free(&session.lock_path(LIFECYCLE))? {
+            // The last archive may still be deleting in there.
+            let _ = files::remove_all(&session.trash());
+        }
+    }
+    let folder = project.tutti_dir();
+    for folder in [folder.join("store"), record::records_folder(project), folder] {
+        for entry in files::if_exists(fs_err::read_dir(folder))?.into_iter().flatten() {
+            let entry = entry?;
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            if entry.file_name().as_encoded_bytes().starts_with(b".tmp")
+                && age().is_some_and(|age| age > ABANDONED_AFTER)
+            {
+                files::remove_all(&entry.path())?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Session {

@@ -14,7 +14,6 @@ use crate::base::bytes::Bytes;
 use crate::base::{Problem, files, object_id};
 use crate::config::Access;
 use crate::repo::Project;
-use crate::store::Store;
 
 pub const EXTENSION: &str = "json";
 /// The extensions of a session's other files in the same folder.
@@ -74,6 +73,8 @@ pub enum Phase {
     Creating,
     Open,
     Archived,
+    /// `prune` has begun, so it cannot be brought back.
+    Deleting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,15 +89,10 @@ pub enum SetupState {
 
 impl Record {
     pub(super) fn read(project: &Project, name: &Name) -> Result<Option<Self>> {
-        files::read_json(&file(project, name, EXTENSION)).or_else(|error| {
-            // A newer format explains it better than the parser does.
-            Store::open(project)?;
-            Err(Problem::of(&error)
-                .fix(format!(
-                    "move that file away; the branch {} and the worktree stay",
-                    name.branch()
-                ))
-                .into())
+        files::read_json(&file(project, name, EXTENSION)).map_err(|error| {
+            let fix =
+                format!("move that file away; the branch {} and the worktree stay", name.branch());
+            Problem::of(&error).fix(fix).into()
         })
     }
 }

@@ -22,12 +22,16 @@ pub struct Batch<'store> {
     pack: Mutex<Option<PackFile>>,
     /// Keeps `prune` from deleting an object that we skip because the store has it.
     keep_alive: Option<Lock>,
+    /// Objects were deleted after the store was opened, so it may list some that it has no more.
+    is_outdated: bool,
 }
 
 impl Store {
     pub fn batch(&self) -> Result<Batch<'_>> {
         let keep_alive = Some(Lock::shared(&self.lock_path(super::packing::OBJECTS_LOCK))?);
+        self.require_whole_packs()?;
         Ok(Batch {
+            is_outdated: self.generation()? != self.opened_in,
             objects: &self.objects,
             folder: self.pack_folder(),
             pack: Mutex::default(),
@@ -40,7 +44,13 @@ impl Store {
     pub fn scratch_batch(&self, scratch: &Path) -> Result<Batch<'_>> {
         let folder = scratch.join("pack");
         fs_err::create_dir_all(&folder)?;
-        Ok(Batch { objects: &self.objects, folder, pack: Mutex::default(), keep_alive: None })
+        Ok(Batch {
+            objects: &self.objects,
+            folder,
+            pack: Mutex::default(),
+            keep_alive: None,
+            is_outdated: false,
+        })
     }
 }
 
@@ -143,7 +153,7 @@ impl Batch<'_> {
     fn lacks(&self, id: ObjectId, pinned: Option<ObjectId>) -> bool {
         Some(id) != pinned
             && !self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id))
-            && !self.objects.keeps(&id)
+            && (self.is_outdated || !self.objects.keeps(&id))
     }
 
     fn append(&self, id: ObjectId, entry: impl Read) -> Result<()> {

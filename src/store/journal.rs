@@ -1,15 +1,18 @@
 //! An append-only history: commits on `refs/tutti/NAME`, each with a JSON note on `refs/notes/NAME`.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::lock::acquire::Fail;
 use gix::note::plumbing::State as Notes;
+use gix::objs::tree::EntryKind;
 use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Batch, Store};
+use super::damage::damaged;
+use super::{Batch, Objects, Store, TreeEntry};
 use crate::base::files::{self, Lock};
 use crate::base::text;
 
@@ -26,6 +29,33 @@ pub struct Entry<Note> {
     pub note: Note,
 }
 
+/// What an entry's commit says of itself, so that a journal can be rebuilt without its refs.
+pub(super) struct Trailers {
+    pub subject: String,
+    pub journal: String,
+    /// Counts from 1.
+    pub position: u64,
+    pub note: ObjectId,
+    pub time: i64,
+}
+
+impl Trailers {
+    /// `None` for a commit of notes.
+    pub fn of(commit: ObjectId, objects: &Objects) -> Result<Option<Self>> {
+        let bytes = objects.read(commit)?;
+        let commit = gix::objs::CommitRef::from_bytes(&bytes, objects.hash)?;
+        let (message, time) = (commit.message.to_string(), commit.time()?.seconds);
+        let parse = || {
+            let (subject, rest) = message.trim_end().rsplit_once("\n\nJournal: ")?;
+            let (journal, rest) = rest.split_once("\nPosition: ")?;
+            let (position, note) = rest.split_once("\nNote: ")?;
+            let (position, note) = (position.parse().ok()?, note.parse().ok()?);
+            Some(Self { subject: subject.into(), journal: journal.into(), position, note, time })
+        };
+        Ok(parse())
+    }
+}
+
 /// The sole right to append, so that what was read through it is still the latest.
 pub struct JournalWriter<'store, Note> {
     journal: Journal<'store, Note>,
@@ -40,29 +70,47 @@ impl Store {
 
     /// Deletes each journal whose name ends in `/OWNER`.
     pub fn delete_journals_of(&self, owner: &str) -> Result<()> {
-        let mut names = std::collections::BTreeSet::new();
-        for reference in self.refs.iter()?.all()? {
-            let full_name = reference?.name.to_string();
-            names.extend(full_name.splitn(3, '/').nth(2).map(str::to_owned));
-        }
+        let mut names = self.journal_names()?;
         names.retain(|name| name.rsplit_once('/').is_some_and(|(_, last)| last == owner));
         names.into_iter().try_for_each(|name| self.journal::<()>(name).writer()?.delete())
+    }
+
+    /// Read from the refs' file names, so that a damaged ref counts too.
+    pub(super) fn journal_names(&self) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+        for top in ["refs/tutti", "refs/notes"].map(|top| self.path.join(top)) {
+            let mut pending = vec![top.clone()];
+            while let Some(folder) = pending.pop() {
+                for entry in files::if_exists(fs_err::read_dir(folder))?.into_iter().flatten() {
+                    let path = entry?.path();
+                    if path.is_dir() {
+                        pending.push(path);
+                    } else if path.extension().is_none_or(|extension| extension != "lock") {
+                        names.extend(path.strip_prefix(&top)?.to_str().map(str::to_owned));
+                    }
+                }
+            }
+        }
+        // Someone may have run `git pack-refs` here.
+        for reference in self.refs.iter()?.all()?.flatten() {
+            names.extend(reference.name.to_string().splitn(3, '/').nth(2).map(str::to_owned));
+        }
+        Ok(names)
     }
 
     /// What every ref points at.
     pub(super) fn tips(&self) -> Result<Vec<ObjectId>> {
         let mut tips = Vec::new();
         for reference in self.refs.iter()?.all()? {
-            tips.extend(reference?.target.try_id().map(ToOwned::to_owned));
+            let reference = reference.with_context(|| damaged("a ref in the store"))?;
+            tips.extend(reference.target.try_id().map(ToOwned::to_owned));
         }
         Ok(tips)
     }
 
     fn target(&self, name: &str) -> Result<Option<ObjectId>> {
-        let found = self
-            .refs
-            .try_find(name)
-            .with_context(|| format!("{name} in {} is damaged", text::path(&self.path)))?;
+        let found =
+            self.refs.try_find(name).with_context(|| damaged(text::path(self.path.join(name))))?;
         Ok(found.and_then(|reference| reference.target.try_id().map(ToOwned::to_owned)))
     }
 
@@ -70,6 +118,9 @@ impl Store {
     fn set_target(&self, name: &str, target: Option<ObjectId>) -> Result<()> {
         // So a lock file here was left by a process that was killed.
         files::remove_all(&self.path.join(format!("{name}.lock")))?;
+        if self.target(name).is_err() {
+            files::remove_all(&self.path.join(name))?;
+        }
         let expected = PreviousValue::Any;
         let change = match target {
             Some(id) => Change::Update { log: LogChange::default(), expected, new: id.into() },
@@ -110,7 +161,7 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
                 next = parent;
                 anyhow::Ok(Entry { commit, tree, note })
             };
-            Some(read().with_context(|| format!("entry {commit} of {name} is damaged")))
+            Some(read().with_context(|| damaged(format!("entry {commit} of {name}"))))
         }))
     }
 
@@ -132,7 +183,7 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
             Some(commit) => objects.commit(commit)?.0,
             None => ObjectId::empty_tree(objects.hash),
         };
-        Ok((commit, Notes::new(tree, objects)?))
+        Ok((commit, Notes::new(tree, objects).with_context(|| damaged(self.notes_ref()))?))
     }
 
     fn entries_ref(&self) -> String {
@@ -160,15 +211,40 @@ impl<Note: Serialize + DeserializeOwned> JournalWriter<'_, Note> {
         subject: &str,
         note: Note,
     ) -> Result<Entry<Note>> {
-        let commit = batch.commit(tree, self.tip()?, subject)?;
+        let parent = self.tip()?;
+        let before = parent.map(|parent| Trailers::of(parent, batch.objects)).transpose()?;
+        let position = before.flatten().map_or(0, |before| before.position) + 1;
+        let blob = batch.blob(&serde_json::to_vec(&note)?)?;
+        let commit = batch.commit(tree, parent, &self.message(subject, position, blob))?;
         let (earlier_notes, mut notes) = self.notes()?;
-        let notes_tree =
-            notes.replace(commit, batch.blob(&serde_json::to_vec(&note)?)?, batch)?.tree;
-        let notes_commit = batch.commit(notes_tree, earlier_notes, subject)?;
-        batch.finish()?;
-        self.store.set_target(&self.notes_ref(), Some(notes_commit))?;
-        self.store.set_target(&self.entries_ref(), Some(commit))?;
+        let notes_tree = notes.replace(commit, blob, batch)?.tree;
+        self.finish(batch, commit, batch.commit(notes_tree, earlier_notes, "notes")?)?;
         Ok(Entry { commit, tree, note })
+    }
+
+    /// Makes these the journal's only entries, oldest first.
+    pub(super) fn replace_all(self, entries: &[(ObjectId, &Trailers)]) -> Result<()> {
+        let (batch, mut tip) = (self.store.batch()?, None);
+        let mut notes = Vec::new();
+        for (position, (tree, entry)) in (1..).zip(entries) {
+            let commit =
+                batch.commit(*tree, tip, &self.message(&entry.subject, position, entry.note))?;
+            let name = commit.to_string().as_str().into();
+            notes.push(TreeEntry { name, kind: EntryKind::Blob, id: entry.note });
+            tip = Some(commit);
+        }
+        let Some(tip) = tip else { return self.delete() };
+        self.finish(&batch, tip, batch.commit(batch.tree(notes, None)?, None, "notes")?)
+    }
+
+    fn message(&self, subject: &str, position: u64, note: ObjectId) -> String {
+        format!("{subject}\n\nJournal: {}\nPosition: {position}\nNote: {note}", self.name)
+    }
+
+    fn finish(&self, batch: &Batch, entry: ObjectId, notes: ObjectId) -> Result<()> {
+        batch.finish()?;
+        self.store.set_target(&self.notes_ref(), Some(notes))?;
+        self.store.set_target(&self.entries_ref(), Some(entry))
     }
 
     pub fn delete(self) -> Result<()> {

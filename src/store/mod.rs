@@ -5,10 +5,12 @@
 //! and may lose tomorrow.
 
 mod batch;
+mod damage;
 mod journal;
 mod objects;
 mod pack_file;
 mod packing;
+mod repair;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use batch::Batch;
 pub use journal::{Entry, Journal, JournalWriter};
 pub use objects::{Objects, TreeEntry};
+pub use repair::repair;
 
 use crate::base::files::{self, Lock};
 use crate::base::text;
@@ -35,7 +38,38 @@ struct Format {
     sha256: bool,
 }
 
+const FORMAT_FILE: &str = "tutti.json";
+
+impl Format {
+    fn current(project: &Project) -> Result<Self> {
+        Ok(Self { version: FORMAT, sha256: project.object_format()? == Kind::Sha256 })
+    }
+
+    /// `None` if there is no store at `path`.
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let file = path.join(FORMAT_FILE);
+        let Some(json) = files::if_exists(fs_err::read(&file))? else { return Ok(None) };
+        serde_json::from_slice(&json).with_context(|| damage::damaged(text::path(&file)))
+    }
+
+    fn known(path: &Path) -> Result<Option<Self>> {
+        match Self::read(path)? {
+            Some(Self { version, .. }) if version > FORMAT => {
+                refuse!("the store at {} has format {version}, and this git tutti reads up to {FORMAT}", text::path(path);
+                    "upgrade git tutti; the store was left untouched")
+            }
+            format => Ok(format),
+        }
+    }
+}
+
+fn location(project: &Project) -> PathBuf {
+    project.tutti_dir().join("store")
+}
+
 pub struct Store {
+    /// What [`Self::generation`] was before any index was read.
+    opened_in: u64,
     path: PathBuf,
     project_objects: PathBuf,
     refs: gix::refs::file::Store,
@@ -45,21 +79,21 @@ pub struct Store {
 impl Store {
     /// The project's store, if it has one yet.
     pub fn open(project: &Project) -> Result<Option<Self>> {
-        let path = project.tutti_dir().join("store");
-        let Some(format) = files::read_json::<Format>(&path.join("tutti.json"))? else {
-            return Ok(None);
-        };
-        if format.version > FORMAT {
-            refuse!("the store at {} has format {}, and this git tutti reads up to {FORMAT}", text::path(&path), format.version;
-                "upgrade git tutti; the store was left untouched");
-        }
+        let path = location(project);
+        let Some(format) = Format::known(&path)? else { return Ok(None) };
+        let opened_in = packing::generation(&path)?;
         let hash = if format.sha256 { Kind::Sha256 } else { Kind::Sha1 };
         let mut refs = gix::refs::file::Store::at(path.clone(), hash);
         refs.write_reflog = gix::refs::store::WriteReflog::Disable;
         refs.sync_method = Some(Default::default());
         let project_objects = project.common_dir.join("objects");
         let objects = Objects::open(&path.join("objects"), &project_objects, hash)?;
-        Ok(Some(Self { path, project_objects, refs, objects }))
+        Ok(Some(Self { opened_in, path, project_objects, refs, objects }))
+    }
+
+    /// The format covers the sessions' records too, so this comes before they are read.
+    pub fn require_known_format(project: &Project) -> Result<()> {
+        Format::known(&location(project)).map(drop)
     }
 
     pub fn open_or_create(project: &Project) -> Result<Self> {
@@ -96,25 +130,29 @@ impl Store {
 
 /// Builds the store beside its place and moves it in, so that nobody sees half of one.
 fn create(project: &Project) -> Result<()> {
-    let folder = project.tutti_dir();
+    if !project.common_dir.join("HEAD").exists() {
+        refuse!("the project is no longer at {}", text::path(&project.root);
+            "run `git tutti list` in its new folder");
+    }
+    let (folder, store) = (project.tutti_dir(), location(project));
     files::create_private_folder(&folder)?;
     let draft = tempfile::tempdir_in(&folder)?;
     for name in ["objects/pack", "objects/info", "refs/notes", "refs/tutti"] {
         fs_err::create_dir_all(draft.path().join(name))?;
     }
-    let sha256 = project.object_format()? == Kind::Sha256;
+    let format = Format::current(project)?;
     let config = format!(
         "[core]\n\trepositoryformatversion = 1\n\tbare = true\n[extensions]\n\tobjectformat = {}\n\
          \tpreciousObjects = true\n[gc]\n\tauto = 0\n",
-        if sha256 { "sha256" } else { "sha1" }
+        if format.sha256 { "sha256" } else { "sha1" }
     );
     files::write_durably(&draft.path().join("config"), config.as_bytes(), 0o600)?;
     files::write_durably(&draft.path().join("HEAD"), b"ref: refs/heads/none\n", 0o600)?;
-    files::write_json(&draft.path().join("tutti.json"), &Format { version: FORMAT, sha256 })?;
-    let store = folder.join("store");
+    files::write_json(&draft.path().join(FORMAT_FILE), &format)?;
     match fs_err::rename(draft.path(), &store) {
         Ok(()) => files::sync_folder(&folder),
-        Err(_) if store.join("tutti.json").exists() => Ok(()),
+        Err(_) if store.join(FORMAT_FILE).exists() => Ok(()),
+        Err(_) if store.exists() => Err(damage::damaged(text::path(store)).into()),
         Err(error) => Err(error.into()),
     }
 }

@@ -10,6 +10,7 @@ use gix::odb::store::init::{Options, Slots};
 use gix::{ObjectId, oid};
 use thread_local::ThreadLocal;
 
+use super::damage::damaged;
 use crate::base::Problem;
 use crate::base::bytes::Bytes;
 
@@ -85,7 +86,9 @@ impl Objects {
 
     pub fn read(&self, id: ObjectId) -> Result<Vec<u8>> {
         let mut buffer = Vec::new();
-        let length = self.try_find(&id, &mut buffer)?.ok_or_else(|| missing(id))?.data.len();
+        let found =
+            self.try_find(&id, &mut buffer).with_context(|| damaged(format!("object {id}")))?;
+        let length = found.ok_or_else(|| missing(id))?.data.len();
         buffer.truncate(length);
         Ok(buffer)
     }
@@ -140,7 +143,7 @@ impl Objects {
 
 fn missing(id: ObjectId) -> Problem {
     Problem::new(format!("object {id} is in neither the store nor the project"))
-        .fix("check the project with `git fsck`")
+        .fix("run `git tutti doctor --fix`, and check the project with `git fsck`")
 }
 
 impl Find for Objects {

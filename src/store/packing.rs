@@ -11,12 +11,14 @@ use gix::ObjectId;
 use gix::objs::tree::EntryKind;
 
 use super::Store;
+use super::damage::damaged;
 use super::pack_file::TEMPORARY_PREFIX;
 use crate::base::files::{self, Lock};
 use crate::repo::Git;
 
 pub(super) const OBJECTS_LOCK: &str = "objects";
-const PACKING_LOCK: &str = "packing";
+pub(super) const PACKING_LOCK: &str = "packing";
+const GENERATION: &str = "generation";
 /// Every pack is one more index to search.
 const MAX_PACKS: usize = 32;
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -53,6 +55,7 @@ impl Store {
     pub fn drop_unreachable(&self) -> Result<()> {
         let _no_writers = self.lock(OBJECTS_LOCK)?;
         let _packing = self.lock(PACKING_LOCK)?;
+        self.require_whole_packs()?;
         let packs = self.packs()?;
         let mut unvisited = self.ids_in(&packs)?;
         let mut reachable = HashSet::new();
@@ -61,6 +64,9 @@ impl Store {
         while let Some((kind, id)) = pending.pop() {
             // What the store does not hold is a base commit's, and so is all below it.
             if !unvisited.remove(&id) {
+                if kind == EntryKind::Commit && !reachable.contains(&id) {
+                    return Err(damaged(format!("commit {id} in the store")).into());
+                }
                 continue;
             }
             reachable.insert(id);
@@ -78,13 +84,17 @@ impl Store {
         if unvisited.is_empty() {
             return Ok(());
         }
-        files::write_json(&self.path.join("generation"), &(self.generation()? + 1))?;
+        self.begin_generation()?;
         self.rewrite(&packs, reachable)
     }
 
-    /// Counts the times that objects were deleted.
+    /// Changes whenever objects are deleted.
     pub fn generation(&self) -> Result<u64> {
-        Ok(files::read_json(&self.path.join("generation"))?.unwrap_or(0))
+        generation(&self.path)
+    }
+
+    pub(super) fn begin_generation(&self) -> Result<()> {
+        files::write_json(&self.path.join(GENERATION), &getrandom::u64()?)
     }
 
     fn packs(&self) -> Result<Vec<Pack>> {
@@ -136,6 +146,12 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// Any content will do, so a damaged file is only one more generation.
+pub(super) fn generation(store: &Path) -> Result<u64> {
+    let content = files::if_exists(fs_err::read(store.join(GENERATION)))?;
+    Ok(content.map_or(0, |content| u64::from(crc32fast::hash(&content)) + 1))
 }
 
 fn is_abandoned(path: &Path) -> bool {

@@ -33,6 +33,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = Place::here()?.project;
+    if !arguments.dry_run {
+        session::sweep(&project)?;
+    }
     let mut doomed = session::prunable(&project)?;
     if let Some(name) = &arguments.pick.session {
         let session = Session::named(&project, name)?;

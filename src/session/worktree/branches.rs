@@ -122,6 +122,7 @@ impl Session {
     pub fn refresh_branches(&self) -> Result<()> {
         let _lock = Lock::exclusive(&self.lock_path(COPIED))?;
         let now = ProjectRefs::read(&self.project)?;
+        self.copy_shallow_boundary()?;
         let before = ProjectRefs::parse(&fs_err::read(self.file(COPIED)).unwrap_or_default());
         let checked_out = plain_refs::head_ref(&self.git_dir());
         let is_free = |name: &Bytes| checked_out.as_deref() != Some(name);

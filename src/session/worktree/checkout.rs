@@ -3,19 +3,17 @@
 //! Whatever needs the user's credentials is fetched into the project first. The checkout itself
 //! runs filters, so it is confined like every git command in a session.
 
-use std::ffi::OsString;
-
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::copy::copy;
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
-use crate::base::{Notify, files, text};
+use crate::base::{Notify, files};
 use crate::repo::Git;
 use crate::session::Session;
 
-const PLAIN: [&str; 6] =
+pub(super) const PLAIN: [&str; 6] =
     ["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0", "-c", "submodule.recurse=false"];
 
 impl Session {
@@ -109,65 +107,6 @@ impl Session {
             let (project, session) =
                 (Folder::open(&self.project.common_dir)?, Folder::open(&self.git_dir())?);
             copy(&project, &session, b"git-crypt")?;
-        }
-        Ok(())
-    }
-
-    /// Clones each submodule below `folder` from the user's checkout, which needs no credentials.
-    fn check_out_submodules(&self, folder: &Bytes, notify: Notify) -> Result<()> {
-        let here = self.worktree().join(folder.path());
-        if !here.join(".gitmodules").symlink_metadata().is_ok_and(|file| file.is_file()) {
-            return Ok(());
-        }
-        let listed = Git::at(
-            &here,
-            ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"],
-        );
-        let listed = self.confine_git(listed)?.answer()?.unwrap_or_default();
-        for (key, path) in listed.split_str("\0").filter_map(|setting| setting.split_once_str("\n"))
-        {
-            let (section, inner) = (key.strip_suffix(b"path").unwrap_or(key), folder.join(path));
-            let source = self.project.root.join(inner.path());
-            let is_gitlink =
-                Folder::open(self.worktree())?.descend(&inner).and_then(|folder| folder.names());
-            if !source.starts_with(&self.project.root)
-                || !is_gitlink.is_ok_and(|names| names.is_empty())
-            {
-                continue;
-            }
-            let shown = text::visible(&inner);
-            if !source.join(".git").exists() {
-                notify(&format!(
-                    "submodule {shown} is empty, as it is in your checkout; `git submodule update --init` there fills it for new sessions"
-                ));
-                continue;
-            }
-            let setting = |name: &str, value: &[u8]| -> [OsString; 2] {
-                [
-                    "-c".into(),
-                    bytes::as_path(&[section, name.as_bytes(), b"=", value].concat()).into(),
-                ]
-            };
-            let update = Git::at(&here, PLAIN)
-                .args(setting("url", bytes::of_path(&source)))
-                .args(setting("active", b"true"))
-                .args([
-                    "-c",
-                    "protocol.file.allow=always",
-                    "--literal-pathspecs",
-                    "submodule",
-                    "--quiet",
-                    "update",
-                    "--checkout",
-                    "--",
-                ])
-                .arg(bytes::as_path(path));
-            match self.confine_git(update)?.run() {
-                Ok(()) => self.check_out_submodules(&inner, notify)?,
-                Err(error) => notify(&format!(
-                    "submodule {shown} could not be checked out from your checkout's copy: {error:#}"
-                )),
-            }
         }
         Ok(())
     }

@@ -47,13 +47,32 @@ impl Session {
         fs_err::write(git_dir.join("commondir"), ".\n")?;
         fs_err::write(git_dir.join("config"), self.git_config_text(common_dir)?)?;
         fs_err::write(git_dir.join(ALTERNATES), alternates(common_dir))?;
-        for name in ["info/exclude", "info/attributes", "info/lefthook.checksum", "shallow"] {
+        for name in ["info/exclude", "info/attributes", "info/lefthook.checksum"] {
             files::if_exists(fs_err::copy(common_dir.join(name), git_dir.join(name)))?;
         }
+        self.copy_shallow_boundary()?;
         // Claude Code keeps "don't ask again" there.
         self.exclude(&[".claude/settings.local.json".into()])?;
         self.copy_hooks()?;
         self.create_git_link(self.worktree())
+    }
+
+    /// Where history ends in a shallow project, which each of its fetches can change.
+    pub(super) fn copy_shallow_boundary(&self) -> Result<()> {
+        let copy = self.git_dir().join("shallow");
+        match files::if_exists(fs_err::read(self.project.common_dir.join("shallow")))? {
+            Some(boundary) => files::replace(&copy, &boundary, 0o644),
+            // An agent that fetched with --depth has a boundary of its own.
+            None if self.borrows_whole_history(&copy)? => files::remove_all(&copy),
+            None => Ok(()),
+        }
+    }
+
+    fn borrows_whole_history(&self, boundary: &Path) -> Result<bool> {
+        let Ok(commits) = files::read_regular(boundary, 1 << 24) else { return Ok(false) };
+        let ids = commits.lines().filter_map(|line| gix::ObjectId::from_hex(line).ok());
+        let ids: String = ids.map(|id| format!("{id}\n")).collect();
+        self.project.git(["rev-list", "--quiet", "--stdin"]).input(ids).succeeds()
     }
 
     /// Makes `folder` the top of the worktree.
@@ -74,7 +93,7 @@ impl Session {
         let (git_dir, common_dir) = (self.git_dir(), &self.project.common_dir);
         let config = files::read_regular(&git_dir.join("config"), 1 << 24)?;
         let config = config.replace(include(self.record.common_dir.path()), include(common_dir));
-        overwrite(&git_dir, b"config", &config)?;
+        files::write_durably(&git_dir.join("config"), &config, 0o644)?;
         overwrite(&git_dir, ALTERNATES.as_bytes(), &alternates(common_dir))
     }
 

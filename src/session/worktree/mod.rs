@@ -4,9 +4,11 @@ mod branches;
 mod checkout;
 mod copy;
 mod git_dir;
+mod moving;
 mod patterns;
 mod provide;
 mod registration;
+mod submodules;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -15,7 +17,7 @@ use anyhow::Result;
 
 pub(super) use branches::ProjectRefs;
 
-use super::{Name, Phase, Session};
+use super::{Name, Session};
 use crate::base::files;
 use crate::config::UserConfig;
 use crate::repo::Project;
@@ -42,37 +44,5 @@ impl Session {
         fs_err::create_dir(self.worktree())?;
         self.project.claim_worktree(self.worktree(), self.name())?;
         Ok(!fs_err::metadata(self.worktree())?.permissions().mode() & 0o777)
-    }
-
-    /// Mends the links between the session and a project that has been moved or copied, or in
-    /// which `git worktree repair` has been run.
-    pub(super) fn follow_project(&mut self) -> Result<()> {
-        let (project, record) = (self.project.clone(), &self.record);
-        let was_here = record.common_dir.path() == project.common_dir;
-        if was_here && record.root.path() == project.root {
-            return if record.phase == Phase::Open { self.mend_git_link() } else { Ok(()) };
-        }
-        let has_moved = was_here
-            || (!record.common_dir.path().join("tutti/store").exists()
-                && project.worktree_owner(self.worktree())?.as_deref()
-                    == Some(record.common_dir.path()));
-        if !has_moved {
-            // The files are the original's. Here the session is missing until it is unarchived.
-            let (worktree, private) = homes(&project, &self.user, &record.name, &record.id)?;
-            (self.record.worktree, self.record.private) = (worktree.into(), private.into());
-        }
-        project.claim_worktree(self.worktree(), self.name())?;
-        if self.record.phase != Phase::Creating {
-            self.point_git_dir_at_project()?;
-        }
-        if self.record.phase == Phase::Open {
-            self.mend_git_link()?;
-            self.register()?;
-        }
-        let (worktree, private) = (self.record.worktree.clone(), self.record.private.clone());
-        self.update(|record| {
-            (record.root, record.common_dir) = (project.root.into(), project.common_dir.into());
-            (record.worktree, record.private) = (worktree, private);
-        })
     }
 }

@@ -39,10 +39,14 @@ impl Session {
     }
 
     pub(in crate::session) fn unregister(&self) -> Result<()> {
-        let leaving = self.project.tutti_dir().join(format!("leaving-{}", self.record.id));
+        let leaving = self.project.tutti_dir().join(format!(".tmp-leaving-{}", self.record.id));
         files::remove_all(&leaving)?;
         files::if_exists(fs_err::rename(self.registration(), &leaving))?;
         files::remove_all(&leaving)
+    }
+
+    pub(in crate::session) fn is_registered(&self) -> bool {
+        self.registration().exists()
     }
 
     fn registration(&self) -> PathBuf {
