@@ -13,7 +13,9 @@ use crate::base::files;
 use crate::store::Batch;
 
 /// A cache with another layout is dropped, which costs one slow scan.
-const LAYOUT: &str = "scan-cache-1";
+const LAYOUT: &str = "scan-cache-2";
+/// Saving one entry takes about as long as hashing this many bytes.
+const COST_OF_SAVING: u64 = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
@@ -23,8 +25,9 @@ pub struct Cache {
     pub outer_rules: Vec<u8>,
     pub staged: Staged,
     pub top: Listing,
+    /// The work that a process would have to repeat with the saved cache, in bytes hashed.
     #[serde(skip)]
-    pub unsaved: bool,
+    pub unsaved: u64,
 }
 
 impl Cache {
@@ -35,8 +38,10 @@ impl Cache {
             .then(|| postcard::from_bytes(content).ok())?
     }
 
-    pub fn save(&mut self, subject: &Subject) -> Result<()> {
-        if std::mem::take(&mut self.unsaved) {
+    /// An older cache is as right as this one, so it stays until saving is the cheaper.
+    pub fn save_if_due(&mut self, subject: &Subject) -> Result<()> {
+        if self.unsaved > self.top.extent.entries * COST_OF_SAVING {
+            self.unsaved = 0;
             let mut bytes = postcard::to_stdvec(self)?;
             bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
             files::replace(&path(subject), &bytes, 0o600)?;

@@ -4,6 +4,7 @@ mod apply;
 mod as_git;
 mod attributes;
 mod cache;
+mod changes;
 mod compare;
 mod filters;
 mod history;
@@ -16,6 +17,7 @@ mod snapshot;
 mod tracked;
 mod tree;
 mod unfinished;
+mod verify;
 mod watch;
 
 use std::path::PathBuf;
@@ -31,6 +33,7 @@ pub use history::{Checkpoint, Details, History, Kind, Taken};
 pub use leftovers::Leftovers;
 pub use restore::Restored;
 pub use snapshot::{Skipped, Snapshot};
+pub use tree::Extent;
 
 use crate::base::bytes::Bytes;
 use crate::repo::Project;
@@ -39,6 +42,9 @@ use cache::Cache;
 use history::Draft;
 use scan::{Scanner, Scope};
 use watch::Watcher;
+
+/// Up to this many entries, a full scan takes under a millisecond, so the watcher is not asked.
+const ALWAYS_SCANNED: u64 = 1_000;
 
 /// The worktree whose checkpoints these are.
 #[derive(Clone, Debug)]
@@ -80,51 +86,68 @@ impl Checkpointer {
     /// Records a worktree that git has just checked out. `converted` names the files whose bytes a
     /// filter may have changed; the others need not be read.
     pub fn record_checkout(&mut self, converted: &[Vec<u8>]) -> Result<()> {
+        let files = self.learn_checkout(converted)?.files;
         let store = self.store()?;
         let history = History::new(&store, &self.subject.id);
-        let batch = store.batch()?;
-        let cache = self.scan(
-            &store,
-            &batch,
-            Scope::Checkout(converted.iter().map(Vec::as_slice).collect()),
-        )?;
-        history.record_checkout(&batch, cache.files(&batch)?, self.subject.base)?;
-        self.cache = Some(cache);
-        Ok(())
+        history.record_checkout(&store.batch()?, files, self.subject.base)
+    }
+
+    /// Like [`Self::record_checkout`], for a checkout that is no session's yet.
+    pub fn learn_checkout(&mut self, converted: &[Vec<u8>]) -> Result<Snapshot> {
+        self.snapshot_of(Scope::Checkout(converted.iter().map(Vec::as_slice).collect()))
     }
 
     /// Takes a checkpoint, unless nothing has changed and `kind` allows skipping it.
     pub fn take(&mut self, kind: Kind, label: Option<String>) -> Result<Taken> {
-        let store = self.store()?;
-        let writer = History::new(&store, &self.subject.id).writer()?;
-        let batch = store.batch()?;
-        let scope = self.changes();
-        let (cache, snapshot) = self.look(&store, &batch, scope)?;
-        let taken = writer.append(&batch, Draft::new(&self.subject, kind, label, snapshot))?;
-        self.cache = Some(cache);
-        Ok(taken)
+        self.take_of(|this| this.changes(ALWAYS_SCANNED), kind, label)
+    }
+
+    /// Takes the first checkpoint of a worktree in which no program but git has run.
+    pub fn take_untouched(&mut self) -> Result<Taken> {
+        self.take_of(|_| Scope::Replaced, Kind::Start, None)
     }
 
     /// The files as they are now, without taking a checkpoint.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
-        let scope = self.changes();
+        let scope = self.changes(ALWAYS_SCANNED);
         self.snapshot_of(scope)
     }
 
-    /// Looks at every file, and says whether one changed without the watcher hearing of it, as
-    /// happens through a memory map or a hard link.
-    pub fn watcher_missed_something(&mut self) -> Result<bool> {
-        let reported = self.snapshot()?;
-        let found = self.snapshot_of(Scope::Everything)?;
-        Ok(found != reported && self.watcher.as_ref().is_some_and(Watcher::is_quiet))
+    /// How much the last scan saw.
+    pub fn extent(&self) -> Extent {
+        self.cache.as_ref().map(|cache| cache.top.extent).unwrap_or_default()
     }
 
-    /// Saves what was learned about the files for the next process, and tidies the store.
+    /// Saves what was learned about the files for the next process.
+    pub fn remember(&mut self) -> Result<()> {
+        self.cache.as_mut().map_or(Ok(()), |cache| cache.save_if_due(&self.subject))
+    }
+
+    /// Does [`Self::remember`], and tidies the store.
     pub fn finish(&mut self) -> Result<()> {
-        if let Some(cache) = &mut self.cache {
-            cache.save(&self.subject)?;
-        }
+        self.remember()?;
         self.store()?.pack_if_due()
+    }
+
+    /// Freeing a large tree takes milliseconds, which a process that is about to end can save.
+    pub fn drop_later(self) {
+        std::thread::spawn(move || drop(self));
+    }
+
+    fn take_of(
+        &mut self,
+        scope: impl FnOnce(&mut Self) -> Scope<'static>,
+        kind: Kind,
+        label: Option<String>,
+    ) -> Result<Taken> {
+        let store = self.store()?;
+        let writer = History::new(&store, &self.subject.id).writer()?;
+        let batch = store.batch()?;
+        let scope = scope(self);
+        let (cache, snapshot) = self.look(&store, &batch, scope)?;
+        let taken = writer.append(&batch, Draft::new(&self.subject, kind, label, snapshot))?;
+        self.cache = Some(cache);
+        Ok(taken)
     }
 
     fn snapshot_of(&mut self, scope: Scope) -> Result<Snapshot> {
@@ -140,33 +163,21 @@ impl Checkpointer {
         Store::open_or_create(&self.project)
     }
 
-    fn changes(&mut self) -> Scope<'static> {
-        let reported = self.watcher.as_ref().and_then(Watcher::take_changes);
-        reported.filter(|_| self.cache.is_some()).map_or(Scope::Everything, Scope::Reported)
+    /// What the watcher reports, if the worktree has more than `few` entries.
+    fn changes(&mut self, few: u64) -> Scope<'static> {
+        let reported = self.watcher.as_mut().map(Watcher::take_changes);
+        reported.filter(|_| self.extent().entries > few).map_or(Scope::Everything, Scope::Reported)
     }
 
     /// The caller puts the cache back once `batch` is finished, since it names objects in there.
     fn look(&mut self, store: &Store, batch: &Batch, scope: Scope) -> Result<(Cache, Snapshot)> {
-        let cache = self.scan(store, batch, scope)?;
+        let generation = store.generation()?;
+        let known = self.cache.take().or_else(|| Cache::load(&self.subject));
+        let known = known.filter(|cache| cache.generation == generation);
+        let known = known.unwrap_or(Cache { generation, ..Cache::default() });
+        let watcher = self.watcher.as_ref();
+        let cache = Scanner::run(&self.project, &self.subject, batch, watcher, &scope, known)?;
         let snapshot = Snapshot::of(&cache, &self.subject, batch)?;
         Ok((cache, snapshot))
-    }
-
-    fn scan(&mut self, store: &Store, batch: &Batch, scope: Scope) -> Result<Cache> {
-        let generation = store.generation()?;
-        let known = self
-            .cache
-            .take()
-            .or_else(|| Cache::load(&self.subject))
-            .filter(|cache| cache.generation == generation);
-        Scanner::run(
-            &self.project,
-            &self.subject,
-            batch,
-            self.watcher.as_ref(),
-            scope,
-            known,
-            generation,
-        )
     }
 }

@@ -10,7 +10,6 @@ use super::compare::differences;
 use super::history::Draft;
 use super::ignore::StoredRules;
 use super::plan::{Plan, Planner, Step, Wanted};
-use super::scan::Scope;
 use super::snapshot::Undo;
 use super::tree::{self, Node};
 use super::unfinished::{Mark, Unfinished};
@@ -22,6 +21,8 @@ use crate::refuse;
 use crate::store::{Objects, Store};
 
 const BEFORE_UNDO: &str = "before undo";
+/// Up to this many entries, a restore does not go by the watcher's word.
+const SCANNED_FOR_RESTORE: u64 = 10_000;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Restored {
@@ -54,10 +55,32 @@ impl Checkpointer {
 
     /// Makes the worktree match checkpoint `id`, or only at `paths` if any are given.
     pub fn restore(&mut self, id: u32, paths: &[Bytes]) -> Result<Restored> {
+        self.restore_after(Undo::default(), id, paths)
+    }
+
+    /// Checks a restore that went by the watcher's word, and restores the files that it missed.
+    /// One undo takes back both.
+    pub fn complete_restore(&mut self, id: u32, paths: &[Bytes], first: &Restored) -> Result<()> {
+        if self.extent().entries <= SCANNED_FOR_RESTORE {
+            return Ok(());
+        }
+        let mut missed = self.missed_by_watcher()?;
+        missed.retain(|path| {
+            paths.is_empty() || paths.iter().any(|asked| bytes::is_within(path, asked))
+        });
+        if missed.is_empty() {
+            return Ok(());
+        }
+        let store = self.store()?;
+        let saved = History::new(&store, &self.subject.id).get(first.saved_as)?;
+        self.restore_after(Undo::read(saved.tree, &store.objects)?, id, &missed).map(drop)
+    }
+
+    fn restore_after(&mut self, earlier: Undo, id: u32, paths: &[Bytes]) -> Result<Restored> {
         let store = &self.store()?;
         let history = History::new(store, &self.subject.id);
         let target = &history.snapshot(&history.get(id)?)?;
-        self.change(store, format!("before restoring {id}"), |current| {
+        self.change(store, format!("before restoring {id}"), earlier, |current| {
             let mut wanted = wanted(&store.objects, current, target)?;
             for path in paths {
                 let is_known = |snapshot: &Snapshot| -> Result<bool> {
@@ -89,7 +112,7 @@ impl Checkpointer {
             Some(Unfinished { mark: Mark { is_undo: true, goal }, .. }) => goal,
             _ => Undo::read(before.tree, &store.objects)?,
         };
-        self.change(&store, BEFORE_UNDO.into(), |_| Ok(undo.0))
+        self.change(&store, BEFORE_UNDO.into(), Undo::default(), |_| Ok(undo.0))
     }
 
     /// The checkpoint from before a restore or undo that has not ended, if there is one.
@@ -119,11 +142,13 @@ impl Checkpointer {
         &mut self,
         store: &Store,
         label: String,
+        earlier: Undo,
         choose: impl FnOnce(&Snapshot) -> Result<Wanted>,
     ) -> Result<Restored> {
         let writer = History::new(store, &self.subject.id).writer()?;
         let batch = store.batch()?;
-        let (cache, current) = self.look(store, &batch, Scope::Everything)?;
+        let scope = self.changes(SCANNED_FOR_RESTORE);
+        let (cache, current) = self.look(store, &batch, scope)?;
         batch.finish()?;
         let scanned = &self.cache.insert(cache).top;
 
@@ -150,7 +175,7 @@ impl Checkpointer {
         let is_undo = label == BEFORE_UNDO;
         let found =
             plan.iter().map(|(path, step)| (path.clone(), step.found.map(|found| found.item)));
-        let (mut undo, next_id) = (Undo(found.collect()), writer.next_id()?);
+        let (mut undo, next_id) = (Undo(found.chain(earlier.0).collect()), writer.next_id()?);
         if let Some(earlier) = Unfinished::find(&self.subject, store)? {
             let is_repeated = earlier.saved.note.label.as_ref() == Some(&label);
             let follows_at_once = earlier.saved.note.id + 1 == next_id && !is_undo;

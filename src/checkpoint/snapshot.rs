@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use super::cache::Cache;
-use super::tree::Node;
+use super::tree::{self, Listing, Node};
 use crate::base::bytes::{self, Bytes};
 use crate::base::files;
 use crate::base::folder::{Folder, Status};
@@ -114,23 +114,23 @@ impl Snapshot {
             submodules: cache.staged.submodules.clone(),
             ..Self::empty(subject, batch.objects)
         };
-        cache.top.walk(&Bytes::default(), &mut |folder, name, node| {
-            let mode = match node {
-                Node::File { mode, .. } => *mode,
-                Node::Folder(listing) => listing.mode,
-                Node::Skipped(why) => {
-                    snapshot.skipped.insert(folder.join(name), *why);
-                    return;
-                }
-                _ => return,
-            };
-            if node.recorded().is_some_and(|(kind, _)| mode != snapshot.usual_mode(kind)) {
-                snapshot.modes.insert(folder.join(name), mode);
-            }
-        });
+        snapshot.note_exceptions(&Bytes::default(), &cache.top);
         let is_left_out = |path: &&Bytes| cache.top.find(path).and_then(Node::recorded).is_none();
         snapshot.add_ignored(subject.provided_files.iter().filter(is_left_out), subject, batch)?;
         Ok(snapshot)
+    }
+
+    fn note_exceptions(&mut self, folder: &Bytes, listing: &Listing) {
+        let umask = self.umask;
+        for (name, node) in listing.entries.iter().filter(|(_, node)| !node.is_plain(umask)) {
+            let path = folder.join(name);
+            match node {
+                Node::Folder(listing) => self.note_exceptions(&path, listing),
+                Node::Skipped(why) => drop(self.skipped.insert(path.clone(), *why)),
+                _ => {}
+            }
+            self.modes.extend(node.unusual_mode(umask).map(|mode| (path, mode)));
+        }
     }
 
     pub(super) fn empty(subject: &Subject, objects: &Objects) -> Self {
@@ -183,7 +183,7 @@ impl Snapshot {
     }
 
     pub(super) fn usual_mode(&self, kind: EntryKind) -> u32 {
-        !self.umask & if kind == EntryKind::Blob { 0o666 } else { 0o777 }
+        tree::usual_mode(kind, self.umask)
     }
 
     /// Whether `path` is, or lies in, something that was skipped.
@@ -214,7 +214,7 @@ impl Snapshot {
     }
 }
 
-/// What was at each path that a restore changed. Its blobs are all in the same checkpoint.
+/// What was at each path that a restore changed. Its blobs are in this checkpoint or an earlier one.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Undo(#[serde(with = "pairs")] pub BTreeMap<Bytes, Option<Item>>);
 

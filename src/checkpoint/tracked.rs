@@ -61,7 +61,8 @@ impl Staged {
         base_tree: ObjectId,
     ) -> Result<Option<Self>> {
         let path = git_dir.join("index");
-        let stamp = Status::at(&path).ok().map(|status| status.stamp);
+        // Git never changes an index in place, and moving one is no change.
+        let stamp = Status::at(&path).ok().map(|status| Stamp { changed: 0, ..status.stamp });
         if stamp == self.stamp {
             return Ok(None);
         }

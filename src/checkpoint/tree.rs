@@ -22,6 +22,33 @@ pub struct Listing {
     pub tree: Option<Id>,
     /// Sorted by name.
     pub entries: Vec<(Bytes, Node)>,
+    pub extent: Extent,
+    /// Whether nothing below it is skipped or has an unusual mode.
+    pub is_plain: bool,
+}
+
+/// How much there is below a folder. An ignored folder is one entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extent {
+    pub entries: u64,
+    pub bytes: u64,
+}
+
+impl Extent {
+    pub fn of(entries: &[(Bytes, Node)]) -> Self {
+        let mut extent = Self { entries: entries.len() as u64, bytes: 0 };
+        for (_, node) in entries {
+            match node {
+                Node::File { stamp: Some(stamp), .. } => extent.bytes += stamp.size,
+                Node::Folder(listing) => {
+                    extent.entries += listing.extent.entries;
+                    extent.bytes += listing.extent.bytes;
+                }
+                _ => {}
+            }
+        }
+        extent
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +84,24 @@ impl Node {
             Self::Ignored { .. } | Self::Skipped(_) | Self::Git => None,
         }
     }
+
+    /// Its mode, if a tree and the umask do not give that.
+    pub fn unusual_mode(&self, umask: u32) -> Option<u32> {
+        let mode = match self {
+            Self::File { mode, .. } => *mode,
+            Self::Folder(listing) => listing.mode,
+            _ => return None,
+        };
+        (mode != usual_mode(self.recorded()?.0, umask)).then_some(mode)
+    }
+
+    pub fn is_plain(&self, umask: u32) -> bool {
+        match self {
+            Self::Skipped(_) => false,
+            Self::Folder(listing) if !listing.is_plain => false,
+            _ => self.unusual_mode(umask).is_none(),
+        }
+    }
 }
 
 impl Listing {
@@ -81,6 +126,10 @@ impl Listing {
             }
         }
     }
+}
+
+pub fn usual_mode(kind: EntryKind, umask: u32) -> u32 {
+    !umask & if kind == EntryKind::Blob { 0o666 } else { 0o777 }
 }
 
 pub fn is_dot_git(name: &[u8]) -> bool {

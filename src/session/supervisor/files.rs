@@ -9,7 +9,7 @@ use super::{Event, Supervisor};
 use crate::agent::Activity;
 use crate::checkpoint::{Checkpointer, Kind, Restored, Taken};
 use crate::refuse;
-use crate::session::Restore;
+use crate::session::{Restore, RestoreTarget};
 
 impl Supervisor {
     pub(super) fn files(&self) -> MutexGuard<'_, Checkpointer> {
@@ -27,6 +27,7 @@ impl Supervisor {
             self.emit(Event::Checkpoint(taken.id));
         }
         let _ = self.chores.send(Chore::Verify(kind, label));
+        let _ = self.chores.send(Chore::Pack);
         Ok(taken)
     }
 
@@ -45,18 +46,31 @@ impl Supervisor {
         taken.ok().map(|taken| taken.id)
     }
 
-    pub(super) fn restore(&'static self, restore: &Restore) -> Result<Restored> {
+    /// Calls `tell` as soon as the files are restored, and then checks that none was missed.
+    pub(super) fn restore(
+        &'static self,
+        restore: &Restore,
+        tell: impl FnOnce(&Restored),
+    ) -> Result<()> {
         self.between_turns(restore.interrupt, || {
             let mut session = self.session();
             if matches!(self.live.lock().activity, Some(Activity::Working | Activity::NeedsYou)) {
                 refuse!("the agent of session {} is in the middle of a turn, so nothing was restored", session.name();
                     "wait for it with `git tutti wait -s {}`, or add --interrupt", session.name());
             }
-            let (restored, news) = restore.target.carry_out(&mut self.files())?;
+            let mut files = self.files();
+            let (restored, news) = restore.target.carry_out(&mut files)?;
             self.or_warn(session.remember_news(news.clone()));
+            tell(&restored);
+            if let RestoreTarget::Checkpoint { id, paths } = &restore.target {
+                self.or_warn(files.complete_restore(*id, paths, &restored));
+            }
+            // The agent's thread may be waiting for the files.
+            drop(files);
             news.map(|news| self.tell_agent(Input::News(news)));
             self.emit(Event::Checkpoint(restored.saved_as));
-            Ok(restored)
+            let _ = self.chores.send(Chore::Pack);
+            Ok(())
         })
     }
 }

@@ -85,7 +85,9 @@ impl Supervisor {
             }
             Request::Checkpoint(kind, label) => reply(stream, self.checkpoint(kind, label)),
             Request::Snapshot => reply(stream, self.files().snapshot()),
-            Request::Restore(restore) => reply(stream, self.restore(&restore)),
+            Request::Restore(restore) => self
+                .restore(&restore, |restored| drop(reply(stream, Ok(restored))))
+                .or_else(|error| reply(stream, Err::<(), _>(error))),
             Request::Deliver => reply(stream, Ok(self.tell_agent(Input::Deliver).is_some())),
             Request::Interrupt => reply(stream, self.interrupt()),
             Request::Servers(action, names) => reply(stream, self.change_servers(action, &names)),

@@ -21,6 +21,8 @@ pub(super) enum Chore {
     Look,
     /// A checkpoint has been taken on the watcher's word.
     Verify(Kind, Option<String>),
+    /// The store has another pack.
+    Pack,
 }
 
 impl Supervisor {
@@ -45,6 +47,7 @@ impl Supervisor {
                 Ok(Chore::Verify(kind, label)) => {
                     verify = Some((Instant::now() + PAUSE, (kind, label)))
                 }
+                Ok(Chore::Pack) => drop(self.or_warn(self.pack())),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
@@ -82,11 +85,16 @@ impl Supervisor {
         let Some(_busy) = self.busy().filter(|_| self.session().has_worktree()) else {
             return Ok(());
         };
-        let has_missed = self.files().watcher_missed_something()?;
+        let has_missed = !self.files().missed_by_watcher()?.is_empty();
         // During a turn, the next checkpoint has it soon enough.
         if has_missed && self.live.lock().activity != Some(Activity::Working) {
             self.checkpoint(kind, label)?;
         }
-        self.files().finish()
+        self.files().remember()
+    }
+
+    fn pack(&'static self) -> Result<()> {
+        let Some(_busy) = self.busy() else { return Ok(()) };
+        self.session().store()?.pack_if_due()
     }
 }
