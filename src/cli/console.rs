@@ -8,7 +8,7 @@ use anyhow::Result;
 use crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::{Problem, text};
+use crate::base::{Problem, progress, text};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -59,7 +59,8 @@ pub fn print_table<const N: usize>(
 }
 
 pub fn notice(notice: &str) {
-    let _ = writeln!(anstream::stderr(), "{DIM}tutti:{DIM:#} {}", text::harmless(notice));
+    let notice = text::harmless(notice);
+    let _ = progress::aside(|| writeln!(anstream::stderr(), "{DIM}tutti:{DIM:#} {notice}"));
 }
 
 /// Prints an error, and gives the exit code for it.

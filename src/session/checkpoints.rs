@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Session;
 use super::wire::Request;
 use crate::base::bytes::Bytes;
-use crate::base::text;
+use crate::base::{progress, text};
 use crate::checkpoint::{
     AsGit, Checkpointer, Details, GitTree, History, Kind, Restored, Snapshot, Subject, Taken,
 };
@@ -184,14 +184,18 @@ impl Session {
         work: impl FnOnce(&mut Checkpointer) -> Result<T>,
     ) -> Result<T> {
         self.require_worktree()?;
-        if let Some(answer) = self.ask(request)? {
-            return Ok(answer);
-        }
-        let mut checkpointer = self.checkpointer();
-        let result = work(&mut checkpointer)?;
-        // The work is done and safe. Tidying up is tried again next time.
-        let _ = checkpointer.finish();
-        Ok(result)
+        let is_restore = matches!(request, Request::Restore(_));
+        progress::during(if is_restore { "restoring" } else { "reading the changed files" }, || {
+            if let Some(answer) = self.ask(request)? {
+                return Ok(answer);
+            }
+            let mut checkpointer = self.checkpointer();
+            let result = work(&mut checkpointer)?;
+            // The work is done and safe. Tidying up is tried again next time.
+            let _ = checkpointer.finish();
+            checkpointer.drop_later();
+            Ok(result)
+        })
     }
 }
 

@@ -48,6 +48,7 @@ pub use state::{Server, ServerState, State, Status};
 pub use supervisor::{Event, Observer, OnEvent, supervise};
 pub use terminal::Parting;
 pub use turns::Turn;
+pub use worktree::Spare;
 
 use crate::base::files::{self, Lock};
 use crate::base::text;

@@ -38,6 +38,11 @@ impl Name {
             .exit(Exit::Usage))
     }
 
+    /// Stands for the spare checkout. No session can have it.
+    pub(super) fn spare() -> Self {
+        Self("+spare".into())
+    }
+
     /// A name made of the first words of `text` that say something.
     pub fn from_words(text: &str) -> Self {
         let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);

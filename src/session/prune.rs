@@ -103,10 +103,12 @@ impl Session {
         }
         files::remove_all(self.private())?;
         self.project.release_worktree(self.worktree())?;
-        for extension in record::COMPANIONS.iter().chain([&record::EXTENSION]) {
-            files::remove_all(&self.file(extension))?;
-        }
-        Ok(())
+        self.remove_companions()?;
+        files::remove_all(&self.file(record::EXTENSION))
+    }
+
+    pub(super) fn remove_companions(&self) -> Result<()> {
+        record::COMPANIONS.iter().try_for_each(|extension| files::remove_all(&self.file(extension)))
     }
 
     fn unmerged_commits(&self) -> Result<usize> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -32,6 +33,8 @@ pub struct Record {
     pub worktree: Bytes,
     pub private: Bytes,
     pub umask: u32,
+    /// When the spare checkout that it began as was made. Its files are no older.
+    pub spare_made: Option<SystemTime>,
     /// The commit that was checked out.
     #[serde(with = "object_id")]
     pub base: ObjectId,

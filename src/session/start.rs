@@ -8,7 +8,7 @@ use super::worktree::{ProjectRefs, homes};
 use super::{Base, LIFECYCLE, Name, Output, Phase, Record, Session, SetupState, record};
 use crate::agent::Choice;
 use crate::base::files::{self, Lock};
-use crate::base::{Exit, Notify, Problem, text};
+use crate::base::{Exit, Notify, Problem, progress, text};
 use crate::checkpoint::{Checkpointer, Kind};
 use crate::config::{Access, UserConfig};
 use crate::refuse;
@@ -63,7 +63,9 @@ pub fn start(
     let record = new_record(project, &user, name, options, &origin)?;
     let mut session = Session { project: project.clone(), user, record };
 
-    let mut checkpointer = match session.create(&base, &origin, &refs, console.notify) {
+    let mut checkpointer = match progress::during("checking out the files", || {
+        session.create(&base, &origin, &refs, console.notify)
+    }) {
         Ok(checkpointer) => checkpointer,
         Err(error) => {
             let error = with_free_space(error, session.worktree());
@@ -74,8 +76,14 @@ pub fn start(
     };
     let set_up = approved.map_or(Ok(()), |approved| session.run_setup(approved, console));
     checkpointer.subject = session.subject();
-    let taken = checkpointer.take(Kind::Start, None)?;
+    let taken = match approved.is_some_and(|approved| !approved.config().setup.run.is_empty()) {
+        true => progress::during("taking a checkpoint", || checkpointer.take(Kind::Start, None))?,
+        false => checkpointer.take_untouched()?,
+    };
     checkpointer.finish()?;
+    // Without a spare, the next start is only slower.
+    let _ = session.order_spare(checkpointer.extent());
+    checkpointer.drop_later();
     taken.notices().for_each(|notice| (console.notify)(&notice));
     set_up.map(|()| session)
 }
@@ -189,6 +197,7 @@ fn new_record(
         worktree: worktree.into(),
         private: private.into(),
         umask: 0,
+        spare_made: None,
         base: origin.commit,
         base_branch: origin.base_branch.clone(),
         push_as: origin.push_as.clone(),
@@ -230,8 +239,12 @@ impl Session {
         self.probe_sandbox()?;
         self.create_refs()?;
         self.register()?;
-        let converted = self.check_out(notify)?;
-        let mut checkpointer = self.checkpointer();
+        let spare = self.adopt_spare()?;
+        let converted =
+            self.check_out(spare.as_ref().is_some_and(|spare| spare.is_complete), notify)?;
+        let spare_made = spare.as_ref().map(|spare| spare.begun);
+        let mut checkpointer =
+            spare.map_or_else(|| self.checkpointer(), |spare| spare.checkpointer);
         checkpointer.record_checkout(&converted)?;
         if let Some(snapshot) = &origin.snapshot {
             checkpointer.begin_as(snapshot)?;
@@ -239,7 +252,9 @@ impl Session {
         if let Base::Checkout { top, with_changes: true } = base {
             self.copy_changes(top, notify)?;
         }
-        self.update(|record| (record.phase, record.umask) = (Phase::Open, umask))?;
+        self.update(|record| {
+            (record.phase, record.umask, record.spare_made) = (Phase::Open, umask, spare_made);
+        })?;
         Ok(checkpointer)
     }
 }

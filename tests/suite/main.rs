@@ -12,4 +12,5 @@ mod layers;
 mod project;
 mod sandbox;
 mod sessions;
+mod speed;
 pub mod support;

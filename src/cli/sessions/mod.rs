@@ -63,6 +63,10 @@ pub enum Command {
     },
     #[command(hide = true)]
     PublishBranch,
+    #[command(hide = true)]
+    RenewSpare {
+        name: String,
+    },
 }
 
 impl Command {
@@ -85,6 +89,7 @@ impl Command {
             Self::ShellInit(arguments) => shell_init::run(&arguments),
             Self::Event(arguments) => event::run(arguments),
             Self::Supervise { name } => supervise::run(&name),
+            Self::RenewSpare { name } => Pick { session: Some(name) }.session()?.renew_spare(),
             Self::PublishBranch => {
                 Pick::default().among(&Place::here()?, |_| true)?.publish_branch()
             }

@@ -6,15 +6,17 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use super::Pick;
-use crate::base::text;
+use crate::base::{progress, text};
 use crate::cli::console;
+use crate::config::UserConfig;
 use crate::refuse;
 use crate::repo::Place;
-use crate::session::{self, Prunable, Session};
+use crate::session::{self, Prunable, Session, Spare};
 
 /// Delete archived sessions for good, with their checkpoints
 ///
 /// Shows what would go, and asks. A branch is kept if it has commits that no other branch has.
+/// The spare checkout that a large project keeps for its next session goes too.
 #[derive(clap::Args)]
 #[command(mut_arg("session", |arg| arg.help("Only this session [default: all that are archived]")))]
 pub struct Arguments {
@@ -44,27 +46,42 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             refuse!("session {} is not archived, so it was not deleted", session.name(); "run `git tutti archive -s {}` first", session.name());
         }
     }
+    let spare = Spare::of(&project, &UserConfig::load(&project)?)?;
+    let spare = (arguments.pick.session.is_none() && spare.path().exists()).then_some(spare);
+    let spare_size = spare.as_ref().map(|spare| session::disk_use(spare.path()));
     if arguments.json {
         let describe = |one: &Prunable| json!({"name": one.session.name(), "checkpoints": one.checkpoints, "bytes": one.bytes, "keeps_branch": one.unmerged_commits > 0});
         console::print_json(&doomed.iter().map(describe).collect::<Vec<_>>())?;
-    } else if doomed.is_empty() {
+    } else if doomed.is_empty() && spare.is_none() {
         return console::print("There is nothing to prune.");
     } else {
         console::print_table(
             ["SESSION", "CHECKPOINTS", "FREES", "BRANCH"],
-            doomed.iter().map(row).collect(),
+            doomed.iter().map(row).chain(spare_size.map(spare_row)).collect(),
         )?;
     }
     if arguments.dry_run || (arguments.json && !arguments.yes) {
         return Ok(());
     }
-    let count = text::count(doomed.len(), "session");
+    let count = match (doomed.len(), &spare) {
+        (0, Some(_)) => "the spare checkout".to_owned(),
+        (count, Some(_)) => format!("{} and the spare checkout", text::count(count, "session")),
+        (count, None) => text::count(count, "session"),
+    };
     if !arguments.yes && !console::confirm(&format!("Delete {count} for good?"))? {
         refuse!("nothing was deleted"; "to delete without being asked, run `git tutti prune --yes`");
     }
-    let freed = session::prune(&project, doomed)?;
+    let freed = progress::during("deleting", || {
+        spare.as_ref().map_or(Ok(()), Spare::remove)?;
+        session::prune(&project, doomed)
+    })? + spare_size.unwrap_or(0);
     console::notice(&format!("deleted {count}, which freed {}", ByteSize(freed)));
     Ok(())
+}
+
+fn spare_row(bytes: u64) -> [(Style, String); 4] {
+    ["(spare checkout)".into(), String::new(), ByteSize(bytes).to_string(), String::new()]
+        .map(|cell| (Style::new(), cell))
 }
 
 fn row(one: &Prunable) -> [(Style, String); 4] {

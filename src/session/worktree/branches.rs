@@ -18,6 +18,7 @@ const PUBLISHED: &str = "published";
 const COPIED: &str = "refs";
 
 /// The project's branches, remote branches and tags, each with its object id in hex.
+#[derive(Default)]
 pub struct ProjectRefs(BTreeMap<Bytes, Bytes>);
 
 impl ProjectRefs {

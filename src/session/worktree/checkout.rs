@@ -16,19 +16,43 @@ use crate::session::Session;
 pub(super) const PLAIN: [&str; 6] =
     ["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0", "-c", "submodule.recurse=false"];
 
+/// The files that git writes without running a filter.
+const UNCONVERTED: &str = "attr:!filter !ident !working-tree-encoding";
+
 impl Session {
-    /// Gives the files whose bytes a filter may have changed.
-    pub(in crate::session) fn check_out(&self, notify: Notify) -> Result<Vec<Vec<u8>>> {
+    /// Gives the files whose bytes a filter may have changed. With `has_files`, the worktree has
+    /// the base commit's already, and none of them is of that kind.
+    pub(in crate::session) fn check_out(
+        &self,
+        has_files: bool,
+        notify: Notify,
+    ) -> Result<Vec<Vec<u8>>> {
         self.fetch_missing_objects()?;
         self.fetch_lfs_files(notify)?;
         self.share_git_crypt_key(notify)?;
-        let checkout = Git::at(self.worktree(), PLAIN).args(["read-tree", "--reset", "-u", "HEAD"]);
-        let checkout = self.confine_git(checkout.env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"))?;
-        checkout.run().context("cannot check out the session's files")?;
+        if !has_files {
+            let checkout =
+                Git::at(self.worktree(), PLAIN).args(["read-tree", "--reset", "-u", "HEAD"]);
+            let checkout = self.confine_git(checkout.env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"))?;
+            checkout.run().context("cannot check out the session's files")?;
+        }
         self.check_out_submodules(&Bytes::default(), notify)?;
         self.copy_hook_runners()?;
-        self.git(["ls-files", "-z", "--", ":(exclude,attr:!filter !ident !working-tree-encoding)"])?
-            .fields()
+        if has_files { Ok(Vec::new()) } else { self.converted_files() }
+    }
+
+    /// Checks out, on one core, only the files that need no filter. Says whether there are others.
+    pub(super) fn check_out_unconverted(&self) -> Result<bool> {
+        let git = |args: &[&str]| self.confine_git(Git::at(self.worktree(), PLAIN).args(args));
+        git(&["read-tree", "HEAD"])?.run()?;
+        let paths = git(&["ls-files", "-z", "--", &format!(":({UNCONVERTED})")])?.output()?;
+        let checkout = git(&["-c", "checkout.workers=1", "checkout-index", "-u", "-z", "--stdin"]);
+        checkout?.input(paths).run()?;
+        Ok(!self.converted_files()?.is_empty())
+    }
+
+    fn converted_files(&self) -> Result<Vec<Vec<u8>>> {
+        self.git(["ls-files", "-z", "--", &format!(":(exclude,{UNCONVERTED})")])?.fields()
     }
 
     /// Checkpoints count on the project having all of the base commit, which a partial clone may not.
@@ -106,7 +130,7 @@ impl Session {
             notify("the checkout is unlocked, so the session gets its git-crypt key");
             let (project, session) =
                 (Folder::open(&self.project.common_dir)?, Folder::open(&self.git_dir())?);
-            copy(&project, &session, b"git-crypt")?;
+            copy(&project, &session, b"git-crypt", None)?;
         }
         Ok(())
     }
@@ -121,7 +145,7 @@ impl Session {
         if let (Ok(from), Ok(to)) = (checkout.descend(folder), worktree.descend(folder))
             && from.child(name).is_ok_and(|runners| runners.status(b".gitignore").is_ok())
         {
-            copy(&from, &to, name)?;
+            copy(&from, &to, name, None)?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Copying from the user's checkout into a worktree, where an agent may have planted links.
 
 use std::io;
+use std::time::SystemTime;
 
 use rayon::prelude::*;
 use rustix::fs::FileType;
@@ -9,37 +10,51 @@ use crate::base::files;
 use crate::base::folder::{Folder, Status};
 
 /// Copies `name` with its modes and times. Links stay links, and what is there already is kept.
-pub fn copy(from: &Folder, to: &Folder, name: &[u8]) -> io::Result<()> {
+/// No copy gets a time after `latest`.
+pub fn copy(from: &Folder, to: &Folder, name: &[u8], latest: Option<SystemTime>) -> io::Result<()> {
     let Some(source) = files::if_exists(from.status(name))? else { return Ok(()) };
     match (source.kind, files::if_exists(to.status(name))?) {
         (FileType::Directory, None) => {
             to.create_folder(name, 0o700)?;
-            copy_contents(from, to, name)?.set_mode(source.mode)
+            copy_contents(from, to, name, latest)?.set_mode(source.mode)
         }
         (FileType::Directory, Some(found)) if found.is_folder() => {
-            copy_contents(from, to, name).map(drop)
+            copy_contents(from, to, name, latest).map(drop)
         }
         (FileType::Symlink, None) => to.create_link(name, &from.read_link(name)?),
-        (FileType::RegularFile, None) => copy_file(from, to, name, source),
+        (FileType::RegularFile, None) => copy_file(from, to, name, source, latest),
         _ => Ok(()),
     }
 }
 
-fn copy_contents(from: &Folder, to: &Folder, name: &[u8]) -> io::Result<Folder> {
+fn copy_contents(
+    from: &Folder,
+    to: &Folder,
+    name: &[u8],
+    latest: Option<SystemTime>,
+) -> io::Result<Folder> {
     let (from, to) = (from.child(name)?, to.child(name)?);
-    from.names()?.par_iter().try_for_each(|name| copy(&from, &to, name))?;
+    from.names()?.par_iter().try_for_each(|name| copy(&from, &to, name, latest))?;
     Ok(to)
 }
 
 /// On Linux `io::copy` leaves the work to the kernel, which shares blocks where it can.
-fn copy_file(from: &Folder, to: &Folder, name: &[u8], source: Status) -> io::Result<()> {
+fn copy_file(
+    from: &Folder,
+    to: &Folder,
+    name: &[u8],
+    source: Status,
+    latest: Option<SystemTime>,
+) -> io::Result<()> {
     let (mut original, _) = from.open_file(name)?;
+    let time = original.metadata()?.modified()?;
+    let time = latest.map_or(time, |latest| time.min(latest));
     #[cfg(target_os = "macos")]
     if rustix::fs::fclonefileat(&original, to, name, rustix::fs::CloneFlags::empty()).is_ok() {
-        return Ok(());
+        return to.open_file(name)?.0.set_modified(time);
     }
     let mut copy = to.create_file(name, source.mode & 0o777)?;
     // Half a file would pass for a whole one when setup is retried.
     io::copy(&mut original, &mut copy).inspect_err(|_| drop(to.remove_file(name)))?;
-    copy.set_modified(original.metadata()?.modified()?)
+    copy.set_modified(time)
 }

@@ -9,6 +9,7 @@ mod patterns;
 mod provide;
 mod registration;
 mod submodules;
+mod spare;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub(super) use branches::ProjectRefs;
+pub use spare::Spare;
 
 use super::{Name, Session};
 use crate::base::files;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
@@ -9,7 +10,7 @@ use super::copy::copy;
 use super::patterns;
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
-use crate::base::{Notify, files, text};
+use crate::base::{Notify, files, progress, text};
 use crate::repo::Git;
 use crate::session::Session;
 use crate::trust::Approved;
@@ -69,9 +70,11 @@ impl Session {
                 }
             })?;
         }
-        for path in &to_copy {
-            copy_path(&checkout, &worktree, path)?;
-        }
+        // Build tools must find copied outputs older than the sources, as after a fresh checkout.
+        let latest = self.record.spare_made.map(|made| made - Duration::from_secs(1));
+        progress::during("copying from your checkout", || {
+            to_copy.iter().try_for_each(|path| copy_path(&checkout, &worktree, path, latest))
+        })?;
         for path in &to_link {
             let ((folder, name), target) =
                 (bytes::split(path), self.project.root.join(path.path()));
@@ -108,7 +111,7 @@ impl Session {
         }
         for path in &paths {
             if checkout.status_at(path).is_ok_and(|status| !status.is_folder()) {
-                copy_path(&checkout, &worktree, path)?;
+                copy_path(&checkout, &worktree, path, None)?;
             }
         }
         notify(&format!("copied your changes to {}", text::count(paths.len(), "file")));
@@ -116,11 +119,16 @@ impl Session {
     }
 }
 
-fn copy_path(checkout: &Folder, worktree: &Folder, path: &[u8]) -> Result<()> {
+fn copy_path(
+    checkout: &Folder,
+    worktree: &Folder,
+    path: &[u8],
+    latest: Option<SystemTime>,
+) -> Result<()> {
     let (folder, name) = bytes::split(path);
     let copied = checkout
         .descend(folder)
-        .and_then(|from| copy(&from, &worktree.descend_creating(folder)?, name));
+        .and_then(|from| copy(&from, &worktree.descend_creating(folder)?, name, latest));
     copied.with_context(|| format!("cannot copy {}", text::visible(path)))
 }
 

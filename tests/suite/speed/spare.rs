@@ -1,0 +1,105 @@
+//! A session that begins as the spare checkout must be just like one that was checked out afresh.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::enlarge;
+use crate::support::{World, eventually};
+
+fn large_world() -> World {
+    let world = World::new();
+    enlarge(&world, 2200);
+    world
+}
+
+/// Waits until the spare is ready, and gives its folder.
+fn spare_beside(worktree: &Path) -> PathBuf {
+    let spare = worktree.with_file_name(".private/spare");
+    eventually("the spare is ready", || spare.join("ready.json").exists());
+    spare
+}
+
+/// Starts a session, checks it against git's own checkout, and says whether it was the spare.
+fn starts_as_git_would(world: &World, name: &str, spare: &Path) -> bool {
+    let identity = |top: &Path| {
+        let file = top.join("bulk/0/0").metadata().unwrap();
+        (file.ino(), file.modified().unwrap())
+    };
+    let before = identity(&spare.join("worktree"));
+    let (ours, gits) = (world.detached_session(name, ""), world.top.join(name));
+    world.program("git").args(&["worktree", "add", "--detach"]).arg(&gits).ok();
+    let describe = "find . -name .git -o -type f -exec cksum {} + | sort; find . -printf '%y %m %p %l\\n' | sort; git status --short; git ls-files --stage";
+    let describe = |top: &Path| world.sh(describe).at(top).ok().stdout;
+    assert!(describe(&ours) == describe(&gits), "{name} differs from git's checkout");
+    // Its first checkpoint has the same bytes.
+    world.tutti(&["stop", "-s", name]).ok();
+    world.sh("rm -r .private/*_*/scan").at(ours.parent().unwrap()).ok();
+    let taken = world.tutti(&["checkpoint", "-s", name, "--json"]).json();
+    assert_eq!(taken["id"], 1);
+    identity(&ours) == before
+}
+
+#[test]
+fn the_spare_gives_what_git_would_check_out() {
+    let world = large_world();
+    world.commit("gone/file", "soon\n");
+    let spare = spare_beside(&world.detached_session("first", ""));
+    assert!(starts_as_git_would(&world, "same", &spare));
+
+    spare_beside(spare.parent().unwrap());
+    world
+        .sh("git rm -rq gone bulk/3; echo now a file >gone; ln -s gone link; chmod +x bulk/1/1")
+        .ok();
+    world.sh("echo BULK >bulk/2/2; git add --all; git commit -qm Change").ok();
+    assert!(starts_as_git_would(&world, "moved", &spare));
+
+    for (name, change) in [
+        ("attributes", "echo 'bulk/4/* eol=crlf' >.gitattributes; git add .; git commit -qm Ends"),
+        ("config", "git config core.autocrlf true"),
+        ("edited", "echo BULK >\"$SPARE/worktree/bulk/5/5\""),
+        ("littered", "echo '*.o' >>.git/info/exclude; touch \"$SPARE/worktree/a.o\""),
+    ] {
+        spare_beside(spare.parent().unwrap());
+        world.sh(change).env("SPARE", &spare).ok();
+        let old = fs_err::read(spare.join("ready.json")).unwrap();
+        assert!(!starts_as_git_would(&world, name, &spare), "{name}");
+        eventually("the spare is replaced", || {
+            fs_err::read(spare.join("ready.json")).is_ok_and(|new| new != old)
+        });
+    }
+}
+
+#[test]
+fn filters_run_for_each_session_and_copies_are_older_than_the_sources() {
+    let world = large_world();
+    world.commit("greeting", "hello\n");
+    world.commit(".gitattributes", "greeting filter=loud\n");
+    world.commit(".gitignore", "built\n");
+    world.approved_config("setup.copy = ['built']\n");
+    world.git(&["config", "filter.loud.smudge", "cat; echo in $TUTTI_SESSION"]);
+    let spare = spare_beside(&world.detached_session("first", ""));
+    assert!(!spare.join("worktree/greeting").exists());
+    let inode = spare.join("worktree/README.md").metadata().unwrap().ino();
+
+    world.write("built", "from other sources");
+    let second = world.detached_session("second", "");
+    let about = |name| second.join(name).metadata().unwrap();
+    assert_eq!(about("README.md").ino(), inode);
+    assert_eq!(world.read(second.join("greeting")), "hello\nin second\n");
+    assert!(about("built").modified().unwrap() < about("README.md").modified().unwrap());
+
+    spare_beside(&second);
+    world.tutti(&["prune", "--dry-run"]).ok().says("spare checkout");
+    assert!(spare.exists());
+    world.tutti(&["prune", "--yes"]).ok().says("deleted the spare checkout");
+    assert!(!spare.exists());
+}
+
+#[test]
+fn turning_it_off_removes_it() {
+    let world = large_world();
+    let spare = spare_beside(&world.detached_session("first", ""));
+    world.user_config("session.spare_checkout = false");
+    assert!(!starts_as_git_would(&world, "second", &spare));
+    eventually("the spare is gone", || !spare.exists());
+}

@@ -1,0 +1,57 @@
+//! Starting git costs more than most of our commands do, so each has a budget for it.
+
+use crate::support::World;
+
+/// Puts a git first on `PATH` that notes each run in `log`.
+fn note_git_runs(world: &World) {
+    let (real, git) = (which::which("git").unwrap(), world.bin.join("git"));
+    fs_err::remove_file(&git).unwrap();
+    let log = world.top.join("log");
+    // In the sandbox the log is read-only, so those runs are noted by bubblewrap's stand-in.
+    let script = |program: &std::path::Path| {
+        format!(
+            "#!/bin/sh\n{{ echo \"${{0##*/}} $*\" | tail -c 100 >>'{}'; }} 2>/dev/null\nexec '{}' \"$@\"\n",
+            log.display(),
+            program.display()
+        )
+    };
+    world.write(git, script(&real));
+    if let Ok(bubblewrap) = which::which("bwrap") {
+        world.write(world.bin.join("bwrap"), script(&bubblewrap));
+    }
+}
+
+#[track_caller]
+fn runs_at_most(world: &World, budget: usize, args: &[&str]) -> usize {
+    world.write(world.top.join("log"), "");
+    world.program("git-tutti").args(args).ok();
+    let log = world.read(world.top.join("log"));
+    assert!(log.lines().count() <= budget, "{args:?} ran more than {budget}:\n{log}");
+    log.lines().count()
+}
+
+#[test]
+fn commands_keep_to_their_budgets() {
+    let world = World::new();
+    world.approved_config("[check]\nrun = 'true'\n");
+    let worktree = world.detached_session("one", "");
+    note_git_runs(&world);
+    let edit = || world.write(worktree.join("README.md"), fastrand::u64(..).to_string());
+    let everyday: [&[&str]; 4] = [&["checkpoint"], &["list"], &["restore", "1"], &["undo"]];
+
+    for args in everyday {
+        edit();
+        runs_at_most(&world, 0, args);
+    }
+    for command in ["hook", "path", "checkpoints", "stop"] {
+        runs_at_most(&world, 0, &[command]);
+    }
+    // Without a supervisor, git's config has to be read.
+    for args in everyday {
+        edit();
+        runs_at_most(&world, 1, args);
+    }
+    runs_at_most(&world, 1, &["archive"]);
+    let count = runs_at_most(&world, 13, &["start", "two", "--detach", "--", "sleep", "600"]);
+    assert!(count > 0, "no run of git was noted");
+}
