@@ -8,8 +8,8 @@ mod moving;
 mod patterns;
 mod provide;
 mod registration;
-mod submodules;
 mod spare;
+mod submodules;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

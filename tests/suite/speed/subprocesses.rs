@@ -35,15 +35,20 @@ fn commands_keep_to_their_budgets() {
     let world = World::new();
     world.approved_config("[check]\nrun = 'true'\n");
     let worktree = world.detached_session("one", "");
+    world.wait_for_state("one", "idle");
     note_git_runs(&world);
     let edit = || world.write(worktree.join("README.md"), fastrand::u64(..).to_string());
-    let everyday: [&[&str]; 4] = [&["checkpoint"], &["list"], &["restore", "1"], &["undo"]];
+    let everyday: [&[&str]; 3] = [&["checkpoint"], &["restore", "1"], &["undo"]];
 
     for args in everyday {
         edit();
         runs_at_most(&world, 0, args);
     }
-    for command in ["hook", "path", "checkpoints", "stop"] {
+    for command in ["diff", "list", "status"] {
+        edit();
+        runs_at_most(&world, 1, &[command]);
+    }
+    for command in ["hook", "list", "path", "checkpoints", "stop"] {
         runs_at_most(&world, 0, &[command]);
     }
     // Without a supervisor, git's config has to be read.

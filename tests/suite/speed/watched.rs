@@ -141,6 +141,7 @@ fn a_restore_that_went_by_the_watcher_is_completed_and_undone_whole() {
     enlarge(&world, 10_000);
     world.user_config("session.spare_checkout = false");
     let worktree = world.detached_session("big", "");
+    world.wait_for_state("big", "idle");
     let read = |path: &str| world.read(worktree.join(path));
     let write_unheard = |path: &Path, content: &str| {
         let outside = world.top.join("outside");
