@@ -3,6 +3,7 @@
 mod agent_definition;
 pub mod edit;
 pub mod import;
+mod keys;
 pub mod project;
 mod render;
 mod source;

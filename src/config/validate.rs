@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use toml::de::{DeTable, DeValue};
 
+use super::keys::{known_keys, nearest};
 use super::source::{Invalid, Source};
 use super::{PROJECT_FILE, ProjectConfig, variables};
 
@@ -256,26 +257,4 @@ fn holds_nul(value: &DeValue) -> bool {
         DeValue::Array(items) => items.iter().any(|item| holds_nul(item.get_ref())),
         _ => false,
     }
-}
-
-/// The keys of the table at `path`, if they are fixed.
-fn known_keys(path: &[&str]) -> &'static [&'static str] {
-    match path {
-        [] => &["setup", "dev", "check", "teardown", "env", "agent", "agents"],
-        ["setup"] => &["run", "copy", "link", "inputs", "after"],
-        ["dev", _] => &["run", "dir", "env", "in", "after", "port"],
-        ["check"] => &["run"],
-        ["teardown"] => &["run", "in"],
-        ["agent"] => &["default", "env"],
-        ["agent", "env"] => &["allow"],
-        ["agents", _] => &["command"],
-        _ => &[],
-    }
-}
-
-fn nearest(key: &str, known: &[&'static str]) -> Option<&'static str> {
-    let key: String = key.to_lowercase().chars().take(MAX_NAME_LENGTH).collect();
-    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(&key, known);
-    let best = known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    best.filter(|known| likeness(known) >= 0.4)
 }

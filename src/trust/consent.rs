@@ -91,16 +91,25 @@ fn recorded_state(
     })
 }
 
-/// For hooks: ends a consent whose files have changed, and then gives the paths that differ.
-/// While nothing has changed, this does not open the store.
+/// Ends a consent whose files have changed, and then gives what is there now. While nothing has
+/// changed, this does not open the store.
 pub fn notice_change(project: &Project, subject: Subject) -> Result<Option<Consent>> {
+    notice_change_unless(project, subject, || Ok(false))
+}
+
+/// Like [`notice_change`], but a change that `is_passing` ends nothing.
+pub fn notice_change_unless(
+    project: &Project,
+    subject: Subject,
+    is_passing: impl Fn() -> Result<bool>,
+) -> Result<Option<Consent>> {
     let ledger = Ledger::of(project, subject);
     let standing = ledger.standing()?;
     if standing.live.is_none() {
         return Ok(None);
     }
     let request = read(project, subject, &standing);
-    if fits(&standing, &request) || !ledger.end(&standing, Event::Changed)? {
+    if fits(&standing, &request) || is_passing()? || !ledger.end(&standing, Event::Changed)? {
         return Ok(None);
     }
     let state = match &request {

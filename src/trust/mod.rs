@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use approved::Approved;
 pub use bundle::Covered;
-pub use consent::{Consent, State, check, examine, notice_change, revoke};
+pub use consent::{Consent, State, check, examine, notice_change, notice_change_unless, revoke};
 pub use extensions::ApprovedExtensions;
 pub use ledger::{Event, Record, log};
 pub use saving::Editing;

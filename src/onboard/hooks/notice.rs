@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::bytes;
 use crate::repo::{Place, Project};
 use crate::trust::{self, State, Subject};
 
@@ -11,12 +12,12 @@ pub fn notices() -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let Place { project, session: None, .. } = Place::here()? else { return Ok(Vec::new()) };
-    if old_files_are_passing_through(&project)? {
-        return Ok(Vec::new());
-    }
+    let is_passing = || old_files_are_passing_through(&project);
     let mut notices = Vec::new();
     for subject in Subject::ALL {
-        let Some(consent) = trust::notice_change(&project, subject)? else { continue };
+        let Some(consent) = trust::notice_change_unless(&project, subject, is_passing)? else {
+            continue;
+        };
         let (title, command) = (consent.title(), subject.command());
         notices.push(match (consent.state(), subject) {
             (State::Absent, _) => format!("{title} is gone, so your approval of it is revoked"),
@@ -28,17 +29,13 @@ pub fn notices() -> Result<Vec<String>> {
 }
 
 fn old_files_are_passing_through(project: &Project) -> Result<bool> {
-    let dot_git = project.root.join(".git");
-    let git_dir =
-        if dot_git.is_dir() { dot_git } else { gix::discover::path::from_gitdir_file(&dot_git)? };
+    let git_dir = project.git(["rev-parse", "--absolute-git-dir"]).line()?;
+    let git_dir = bytes::as_path(&git_dir);
     let has_any = |names: &[&str]| names.iter().any(|name| git_dir.join(name).exists());
     // Until an automatic stash is applied, the user's own edits are missing too.
-    if has_any(&[
-        "BISECT_START",
-        "MERGE_AUTOSTASH",
-        "rebase-merge/autostash",
-        "rebase-apply/autostash",
-    ]) {
+    if has_any(&["BISECT_START", "rebase-merge/autostash", "rebase-apply/autostash"])
+        || project.commit("MERGE_AUTOSTASH")?.is_some()
+    {
         return Ok(true);
     }
     let Some(rebase) = ["rebase-merge", "rebase-apply"].into_iter().find(|name| has_any(&[name]))

@@ -11,8 +11,7 @@ fn with_each_git(test: impl Fn(&World)) {
     for git in [None, Some(newest("git"))] {
         let world = World::new();
         git.into_iter().for_each(|git| world.use_git(git));
-        world.commit("tutti.toml", ONE);
-        world.approve();
+        world.approved_config(ONE);
         test(&world);
     }
 }

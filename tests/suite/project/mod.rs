@@ -25,8 +25,7 @@ impl World {
     /// A world with this `tutti.toml` committed and approved.
     fn approving(config: &str) -> Self {
         let world = Self::new();
-        world.commit("tutti.toml", config);
-        world.approve();
+        world.approved_config(config);
         world
     }
 
