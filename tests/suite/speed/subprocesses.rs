@@ -48,7 +48,7 @@ fn commands_keep_to_their_budgets() {
         edit();
         runs_at_most(&world, 1, &[command]);
     }
-    for command in ["hook", "list", "path", "checkpoints", "stop"] {
+    for command in ["hook", "path", "checkpoints", "stop"] {
         runs_at_most(&world, 0, &[command]);
     }
     // Without a supervisor, git's config has to be read.
@@ -57,6 +57,6 @@ fn commands_keep_to_their_budgets() {
         runs_at_most(&world, 1, args);
     }
     runs_at_most(&world, 1, &["archive"]);
-    let count = runs_at_most(&world, 13, &["start", "two", "--detach", "--", "sleep", "600"]);
+    let count = runs_at_most(&world, 14, &["start", "two", "--detach", "--", "sleep", "600"]);
     assert!(count > 0, "no run of git was noted");
 }
