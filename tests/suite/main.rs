@@ -13,4 +13,5 @@ mod project;
 mod sandbox;
 mod sessions;
 mod speed;
+mod ship;
 pub mod support;
