@@ -37,20 +37,27 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     )?)
 }
 
-/// Prints aligned columns under a heading. A cell is its style and its already escaped text.
+/// Prints aligned columns under a heading, but for empty ones. A cell is its style and its already escaped text.
 pub fn print_table<const N: usize>(
     heading: [&str; N],
     rows: Vec<[(Style, String); N]>,
 ) -> Result<()> {
-    let rows: Vec<_> =
-        [heading.map(|title| (DIM, title.to_owned()))].into_iter().chain(rows).collect();
+    let title = |column: usize| {
+        let is_used = rows.is_empty() || rows.iter().any(|row| !row[column].1.is_empty());
+        (DIM, if is_used { heading[column].to_owned() } else { String::new() })
+    };
+    let rows: Vec<_> = [std::array::from_fn(title)].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].1.width()).max().unwrap_or(0)
     });
     for row in &rows {
         let used = row.iter().rposition(|(_, cell)| !cell.is_empty()).unwrap_or(0);
         let cells = row[..=used].iter().enumerate().map(|(column, (style, cell))| {
-            let padding = if column == used { 0 } else { widths[column] - cell.width() + 2 };
+            let padding = if column == used || widths[column] == 0 {
+                0
+            } else {
+                widths[column] - cell.width() + 2
+            };
             format!("{style}{cell}{style:#}{:padding$}", "")
         });
         print(cells.collect::<String>())?;

@@ -1,6 +1,6 @@
 //! Which version of each file the reviewer has looked at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -44,9 +44,8 @@ impl Seen {
     }
 
     pub fn mark(&mut self, file: &FileChange) {
-        if file.old == file.new && file.renamed.is_none() {
-            self.unmark(file);
-        } else {
+        self.marks.remove(file.old_path());
+        if file.old != file.new || file.renamed.is_some() {
             self.marks.insert(file.path.clone(), Mark::of(file));
         }
     }
@@ -61,6 +60,12 @@ impl Seen {
         self.marks.remove(&file.path);
     }
 
+    /// For when the reviewer has been through all of `diff`: what is not in it is no news either.
+    pub fn forget_all_but(&mut self, diff: &Diff) {
+        self.marks
+            .retain(|path, _| diff.files.binary_search_by(|file| file.path.cmp(path)).is_ok());
+    }
+
     pub fn save(&self) -> Result<()> {
         let marks: Vec<_> = self.marks.iter().collect();
         files::replace(&self.file, &serde_json::to_vec(&marks)?, 0o600)
@@ -70,16 +75,14 @@ impl Seen {
     pub fn leave_unseen(&mut self, diff: &mut Diff) -> Result<()> {
         let mut whole: BTreeMap<_, _> =
             diff.files.iter().map(|file| (file.path.clone(), file.clone())).collect();
+        let touched: HashSet<_> = diff.files.iter().flat_map(FileChange::paths).collect();
         // A change that was seen and then taken back is news too.
         for (path, mark) in &self.marks {
-            if !whole.contains_key(path) {
-                let now = diff.find(path)?.filter(|file| file.path == *path);
-                let (old, new) = now.map_or((None, None), |file| (file.old, file.new));
-                if old == mark.base || new.is_none() {
-                    whole.insert(
-                        path.clone(),
-                        FileChange { path: path.clone(), renamed: None, old, new },
-                    );
+            if !touched.contains(path) {
+                let now = diff.find(path)?.and_then(|file| file.new);
+                if now == mark.base || now.is_none() {
+                    let file = FileChange { path: path.clone(), renamed: None, old: now, new: now };
+                    whole.insert(path.clone(), file);
                 }
             }
         }
@@ -92,13 +95,16 @@ impl Seen {
     /// Where the base's version has moved on, the whole change is shown again, and none of the base's.
     fn news(&self, diff: &Diff, file: &FileChange) -> Result<FileChange> {
         let is_current = |mark: &&Mark| mark.base == file.old || file.old.or(file.new).is_none();
-        let Some(mark) = self.marks.get(&file.path).filter(is_current) else {
+        let marked =
+            file.paths().find_map(|path| Some((path, self.marks.get(path).filter(is_current)?)));
+        let Some((path, mark)) = marked else {
             return Ok(file.clone());
         };
         let blob = mark.seen.filter(|seen| !seen.is_submodule());
         if !blob.map_or(Ok(true), |blob| diff.store.objects.has(blob.id))? {
             return Ok(file.clone());
         }
-        Ok(FileChange { renamed: None, old: mark.seen, ..file.clone() })
+        let renamed = file.renamed.clone().filter(|_| *path != file.path && mark.seen.is_some());
+        Ok(FileChange { renamed, old: mark.seen, ..file.clone() })
     }
 }

@@ -40,14 +40,7 @@ impl Session {
         if text.len() > MAX_MESSAGE_SIZE {
             refuse!("the message is larger than 1 MiB"; "put it in a file in the worktree, and send its name");
         }
-        let is_running = self.status()?.agent_running;
-        let consent = trust::check(&self.project)?;
-        if !is_running
-            && !self.record.agent.resolve(consent.approved(), &self.user)?.takes_messages()
-        {
-            refuse!("{} takes no messages", text::visible(self.record.agent.name());
-                "run it again with `git tutti resume -s {}`", self.name());
-        }
+        self.require_messages()?;
         let id = getrandom::u64()? >> 11;
         self.change_outbox(|outbox| outbox.push(Message { id, text, receipt }))?;
         if self.ask::<bool>(&Request::Deliver)? != Some(true)
@@ -68,6 +61,19 @@ impl Session {
         }
         let is_queued = self.queued_messages()?.iter().any(|message| message.id == id);
         Ok(if is_queued { Delivery::Queued } else { Delivery::Delivered })
+    }
+
+    /// Refuses if the agent is stopped, and is one that cannot be given a message.
+    pub fn require_messages(&self) -> Result<()> {
+        let is_running = self.status()?.agent_running;
+        let consent = trust::check(&self.project)?;
+        if !is_running
+            && !self.record.agent.resolve(consent.approved(), &self.user)?.takes_messages()
+        {
+            refuse!("{} takes no messages", text::visible(self.record.agent.name());
+                "run it again with `git tutti resume -s {}`", self.name());
+        }
+        Ok(())
     }
 
     /// Waits until the agent has ended, or its turn has and no message is left for it. With

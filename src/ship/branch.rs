@@ -7,13 +7,23 @@ use gix::ObjectId;
 use super::base::{BaseBranch, hex, ids};
 use super::{Range, diff};
 use crate::base::bytes::{self, Bytes};
-use crate::base::{Notify, text};
+use crate::base::{Notify, Problem, text};
 use crate::refuse;
 use crate::repo::{Git, Project, plain_refs};
 use crate::session::Session;
 
 pub fn full_name(session: &Session) -> String {
     format!("refs/heads/{}", session.branch())
+}
+
+/// Whether the session goes on with a branch or pull request that existed before it.
+pub fn is_continued(session: &Session) -> bool {
+    session.record.push_as.is_some() || session.record.pull_request.is_some()
+}
+
+/// `command` as the user should run it in a session: confined, since the agent can plant hooks.
+pub fn in_shell(session: &Session, command: &str) -> String {
+    format!("`git tutti shell -s {} -- git {command}`", session.name())
 }
 
 /// The branch's latest commit, which the project has once this returns.
@@ -23,7 +33,7 @@ pub fn tip(session: &Session) -> Result<ObjectId> {
     match plain_refs::target(&session.git_dir(), name.as_bytes()) {
         Some(tip) => Ok(tip),
         None => refuse!("the branch {} was deleted in the session", session.branch();
-            "run `git switch -c {}` in its worktree", session.branch()),
+            "make it again with {}", in_shell(session, &format!("switch -c {}", session.branch()))),
     }
 }
 
@@ -38,7 +48,7 @@ pub fn checked_out_tip(session: &Session) -> Result<ObjectId> {
         }
         if !session.git(["merge-base", "--is-ancestor", &full_name, "HEAD"])?.succeeds()? {
             refuse!("the worktree of session {} has left the branch {branch}", session.name();
-                "in the worktree, go back with `git switch {branch}`, or move the branch with `git switch -C {branch}`");
+                "go back with {}, or add -C to move the branch to where the worktree is", in_shell(session, &format!("switch {branch}")));
         }
         session.git(["switch", "--quiet", "-C", &branch])?.run()?;
     }
@@ -60,9 +70,9 @@ pub fn unfinished_operation(session: &Session) -> Option<&'static str> {
 
 pub fn refuse_unfinished(session: &Session, operation: &str) -> anyhow::Error {
     let what = format!("session {} is in the middle of a {operation}", session.name());
-    let fix =
-        format!("in its worktree, run `git {operation} --continue` or `git {operation} --abort`");
-    crate::base::Problem::new(what).fix(fix).into()
+    let finish = in_shell(session, &format!("{operation} --continue"));
+    let fix = format!("finish it with {finish}, or give it up with --abort");
+    Problem::new(what).fix(fix).into()
 }
 
 pub fn unmerged_paths(session: &Session) -> Result<Vec<Bytes>> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
+use super::authorship::foundations;
 use super::base::{base_tree, heads};
 use super::three_way::ThreeWay;
 use crate::base::text;
@@ -120,13 +121,13 @@ impl Moment {
         if self.heads == later.heads {
             return Ok(self.tree.id);
         }
-        let base = base_tree(session, store, &self.heads)?;
-        let theirs = base_tree(session, store, &later.heads)?;
-        let trees = ThreeWay { base, ours: self.tree.id, theirs };
-        // The base also moves when it takes in the session's work, which stays the turn's.
-        if base == theirs || super::merged::has_landed(session, later.heads[0])? {
+        // The base branch may have taken in the session's commits since, and they stay the turn's.
+        let base_of = |heads| base_tree(session, store, &foundations(session, store, heads)?);
+        let (base, theirs) = (base_of(&self.heads)?, base_of(&later.heads)?);
+        if base == theirs {
             return Ok(self.tree.id);
         }
+        let trees = ThreeWay { base, ours: self.tree.id, theirs };
         trees.merge_into_store(&session.project, store)
     }
 }

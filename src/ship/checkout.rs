@@ -21,6 +21,17 @@ pub struct Checkout<'a> {
 }
 
 pub fn checkout_of(project: &Project, full_name: &str) -> Result<Option<PathBuf>> {
+    let linked =
+        fs_err::read_dir(project.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    for git_dir in linked.map(|entry| entry.path()).chain([project.common_dir.clone()]) {
+        // The branch is not checked out during a rebase, whose end would overwrite the merge.
+        let rebased = ["rebase-merge", "rebase-apply"]
+            .map(|state| fs_err::read(git_dir.join(state).join("head-name")));
+        if rebased.into_iter().flatten().any(|name| name.trim_ascii() == full_name.as_bytes()) {
+            refuse!("you are in the middle of rebasing {full_name}";
+                "run `git rebase --continue` or `git rebase --abort`, then merge again");
+        }
+    }
     let (mut top, wanted) = (None, format!("branch {full_name}"));
     for field in project.git(["worktree", "list", "--porcelain", "-z"]).fields()? {
         if let Some(path) = field.strip_prefix(b"worktree ") {

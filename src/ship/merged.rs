@@ -3,6 +3,7 @@
 use anyhow::Result;
 use gix::ObjectId;
 
+use super::authorship::commits_made_in;
 use super::base::{BaseBranch, ids};
 use super::sync::is_at_work;
 use super::three_way::ThreeWay;
@@ -64,11 +65,9 @@ pub fn is_merged(session: &Session) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether `head` is a commit of the session's own that the base branch has.
-pub(super) fn has_landed(session: &Session, head: ObjectId) -> Result<bool> {
-    let is_continued = session.record.push_as.is_some() || session.record.pull_request.is_some();
-    let was_given = head == session.record.base && !is_continued;
-    if was_given || Shipped::read(session)?.synced_to == Some(Id(head)) {
+/// Whether the base branch has `head`, and that holds work of the session's.
+fn has_landed(session: &Session, head: ObjectId) -> Result<bool> {
+    if !branch::is_continued(session) && commits_made_in(session).is_empty() {
         return Ok(false);
     }
     for tip in BaseBranch::of(session)?.iter().flat_map(BaseBranch::tips) {

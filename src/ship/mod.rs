@@ -1,6 +1,7 @@
 //! From a session's changes to a pull request or the base branch. Nothing here pushes or merges
 //! unless that is what its name says.
 
+mod authorship;
 mod base;
 mod branch;
 mod changes;

@@ -68,9 +68,9 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
     let (project, to) = (&session.project, Destination::of(session)?);
     let (mut tip, remote_tip) =
         (branch::checked_out_tip(session)?, Shipped::read(session)?.remote_tip);
-    let is_continued = session.record.push_as.is_some() || session.record.pull_request.is_some();
-    let has_commits =
-        is_continued || remote_tip.is_some() || !branch::own_commits(session, tip, &[])?.is_empty();
+    let has_commits = branch::is_continued(session)
+        || remote_tip.is_some()
+        || !branch::own_commits(session, tip, &[])?.is_empty();
     branch::mention_uncommitted(session, has_commits, notify)?;
     let unpushed = signing::unpushed(session, tip)?;
     if !request.with_copied_files {

@@ -101,7 +101,7 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
         base.as_ref().zip(base.as_ref().map(|base| base.target(project)).transpose()?.flatten())
     else {
         refuse!("session {name} has no base branch, or that branch is gone";
-            "merge the branch of your choice with git in its worktree");
+            "merge the branch of your choice with {}", branch::in_shell(session, "merge BRANCH"));
     };
     if let Some(upstream) = &base.upstream
         && let Some(tip) = upstream.tip
@@ -114,9 +114,7 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
     }
     session.refresh_branches()?;
     let (store, shipped) = (session.store()?, Shipped::read(session)?);
-    let record = &session.record;
-    let is_shared =
-        shipped.remote_tip.is_some() || record.push_as.is_some() || record.pull_request.is_some();
+    let is_shared = shipped.remote_tip.is_some() || branch::is_continued(session);
     let remote =
         base.upstream.as_ref().map(|upstream| upstream.remote.as_str()).filter(|_| request.fetches);
     let update =
@@ -141,6 +139,9 @@ pub(super) fn is_at_work(status: &Status) -> bool {
 }
 
 fn pushed_by_others(session: &Session, shipped: &Shipped) -> Result<Option<Target>> {
+    if session.project.git_config()?.get("remote.origin.url").is_none() {
+        return Ok(None);
+    }
     let (project, to) = (&session.project, Destination::of(session)?);
     let there = format!("refs/heads/{}", to.branch);
     if !project.git(["ls-remote", "--exit-code", "--", &to.remote, &there]).succeeds()? {

@@ -22,8 +22,6 @@ const FRESH_FOR: Duration = Duration::from_secs(30);
 pub struct Shipped {
     /// The commit of the remote branch that the session last pushed or took in.
     pub remote_tip: Option<Id>,
-    /// The base commit that the session last caught up with.
-    pub synced_to: Option<Id>,
     /// The session's commit that `merge` last landed.
     pub merged: Option<Id>,
     pub pull_request: Option<PullRequest>,

@@ -6,10 +6,8 @@ use gix::ObjectId;
 
 use super::base::{Target, forks};
 use super::three_way::ThreeWay;
-use super::tracking::Shipped;
 use super::{Method, OnConflict, Synced, branch, changes, lfs};
 use crate::base::bytes::Bytes;
-use crate::base::object_id::Id;
 use crate::base::{Notify, Problem, text};
 use crate::checkpoint::Kind;
 use crate::refuse;
@@ -46,6 +44,9 @@ impl Update<'_> {
         if !conflicts.is_empty() && self.on_conflict == OnConflict::Stop {
             return Err(self.refusal(target, &conflicts));
         }
+        if !conflicts.is_empty() && self.on_conflict == OnConflict::Agent {
+            session.require_messages()?;
+        }
         self.make_way(trees, head, target)?;
         if let Some(Err(error)) =
             self.remote.map(|remote| lfs::fetch(session, remote, target.commit, head))
@@ -71,7 +72,6 @@ impl Update<'_> {
             self.abort(operation)?;
             return Err(self.refusal(target, &paths));
         }
-        Shipped::change(session, |shipped| shipped.synced_to = Some(Id(target.commit)))?;
         session.publish_branch()?;
         if paths.is_empty() {
             let news = format!(
@@ -117,9 +117,7 @@ impl Update<'_> {
         let message = format!("Merge {} into {}", target.name, session.branch());
         // Commits that the base branch has dropped since are not the session's to carry over.
         let since = match forks(session, self.store, &[head])?[..] {
-            [fork] if session.record.push_as.is_none() && session.record.pull_request.is_none() => {
-                fork
-            }
+            [fork] if !branch::is_continued(session) => fork,
             _ => target.commit,
         };
         let args: &[&str] = match method {

@@ -127,6 +127,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut mark = |file: &FileChange| seen.mark_shown(file);
     let written = arguments.show(&session.project, |out| query.write(&diff, out, &mut mark));
     if is_a_look {
+        if written.is_ok() && !is_unseen && query.paths.is_empty() {
+            seen.forget_all_but(&diff);
+        }
         seen.save()?;
     }
     written

@@ -87,10 +87,12 @@ fn sync(session: &Session, arguments: &Arguments) -> Result<bool> {
             }
             Synced::Conflicted { with, paths, checkpoint } => {
                 is_settled = arguments.agent;
-                let next = if arguments.agent {
-                    "The agent has been asked to resolve them"
-                } else {
-                    "Resolve them in its worktree, where `git status` says how to go on"
+                let next = match arguments.agent {
+                    true => "The agent has been asked to resolve them".into(),
+                    false => format!(
+                        "Resolve them in its worktree, then run `git tutti commit -s {}`",
+                        session.name()
+                    ),
                 };
                 format!(
                     "conflicts with {with} in {}. {next}. Checkpoint {checkpoint} has the files from before.",

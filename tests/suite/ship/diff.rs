@@ -74,6 +74,8 @@ fn attributes_apply_but_no_program_of_the_repository_gets_the_users_rights() {
     let shown =
         work.tutti(&["diff"]).ok().says("+a\n").says("+QUIET").says("+oid sha256:").says("+sly");
     assert!(shown.stdout.contains("GIT binary patch") && !shown.stdout.contains("+large"));
+    work.tutti(&["archive"]).ok();
+    work.tutti(&["diff", "--from", "1"]).ok().says("+QUIET").says("+oid sha256:");
     assert!(!world.repo.join("escaped").exists());
 }
 
@@ -160,7 +162,7 @@ fn the_agent_can_read_the_diff_from_its_sandbox() {
         .ok()
         .says("d/a")
         .says("+2")
-        .never_says("+1\r");
+        .never_says("+1\n");
     assert_eq!(Work::named(&world, "a").changes(&["--unseen"]), ["A b", "A d/a"]);
 }
 
@@ -174,9 +176,9 @@ fn a_terminal_gets_colour_and_the_pager_and_no_controls() {
     );
     world.git(&["config", "core.pager", "sed 's/^/paged /'"]);
     world.git(&["config", "core.quotePath", "false"]);
-    let terminal = world.terminal("git tutti diff; git tutti diff --stat --no-pager");
-    assert_eq!(terminal.exit_code(), 0);
-    let screen = terminal.screen();
+    let terminal =
+        world.terminal("git tutti diff; git tutti diff --stat --no-pager; echo ended $?");
+    let screen = terminal.wait_for("ended 0");
     assert!(screen.contains(r"paged +\u{1b}]0;owned\u{7}\u{1b}[2Jtext"), "{screen}");
     assert!(screen.contains("\n \"name\\033[31m\" | 1 +"), "{screen}");
     assert!(terminal.styled_screen().contains("\x1b[32m+"));

@@ -54,6 +54,10 @@ fn refuses_conflicts_and_whatever_would_touch_uncommitted_work() {
         work.tutti(&["merge", strategy]).exits(1).says("conflicts with main in README.md");
     }
     assert_eq!(world.git(&["status", "--short"]), "");
+    world
+        .sh("git reset -q --hard HEAD~; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD")
+        .ok();
+    work.tutti(&["merge"]).exits(1).says("in the middle of rebasing");
 }
 
 #[test]

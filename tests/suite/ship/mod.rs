@@ -36,8 +36,7 @@ impl<'a> Work<'a> {
 
     #[track_caller]
     fn named(world: &'a World, name: &'a str) -> Self {
-        let path = world.tutti(&["path", "-s", name]).ok().stdout.trim_end().into();
-        Self { world, name, path }
+        Self { world, name, path: world.worktree_of(name) }
     }
 
     /// `git tutti COMMAND -s NAME ARGS`.

@@ -63,10 +63,10 @@ fn offers_to_sign_the_agents_commits_but_not_those_already_pushed() {
     work.tutti(&["push"]).ok().says("1 unsigned commit; --sign");
     work.sh("git commit -q --allow-empty -m One --author 'Agent <agent@example.com>' --date '1000000000 +0200'
              git commit -q --allow-empty -m Two");
-    let terminal = world.terminal("git tutti push");
+    let terminal = world.terminal("git tutti push; echo ended $?");
     terminal.wait_for("Sign the session's 2 unsigned commits as you?");
     terminal.keys(&["y"]);
-    assert_eq!(terminal.exit_code(), 0);
+    terminal.wait_for("ended 0");
     let log = on_origin(&world, &["log", "--format=%G? %s %an", "main..tutti/a"]);
     assert_eq!(log, "G Two Tester\nG One Agent\nN Pushed Tester");
     assert_eq!(work.sh("git log -1 --format=%ad --date=raw HEAD~"), "1000000000 +0200");

@@ -101,6 +101,10 @@ impl Site {
                     numbered(&self.issues, &variables["number"], "an issue or pull request")?;
                 json!({ "repository": { "hasIssuesEnabled": true, "issue": issue } })
             }
+            "CommentsForIssue" => {
+                let issue = self.issues.iter().find(|issue| issue["id"] == variables["id"]);
+                json!({ "node": { "comments": issue.map(|issue| &issue["comments"]) } })
+            }
             "SearchType_enumValues" => {
                 json!({ "SearchType": { "enumValues": [{ "name": "ISSUE" }] } })
             }
