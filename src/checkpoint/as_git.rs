@@ -1,7 +1,7 @@
 //! A snapshot as `git add` would store it: the base commit's tree with the session's changes,
 //! converted by the project's attributes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -13,7 +13,7 @@ use super::filters::{Confine, Filters};
 use super::{History, Snapshot, Subject};
 use crate::base::bytes::{self, Bytes};
 use crate::base::text;
-use crate::repo::Project;
+use crate::repo::{Project, plain_refs};
 use crate::store::{Batch, Store, TreeEntry};
 
 pub struct AsGit<'a> {
@@ -26,11 +26,15 @@ pub struct AsGit<'a> {
     pub confine: Confine<'a>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct GitTree {
+    #[serde(with = "crate::base::object_id")]
     pub id: ObjectId,
     /// Changed paths that git cannot hold: submodules with edits inside, and names it refuses.
     pub left_out: BTreeSet<Bytes>,
 }
+
+type Committed = HashMap<Bytes, Option<TreeEntry>>;
 
 impl AsGit<'_> {
     pub fn tree(&self, snapshot: &Snapshot) -> Result<GitTree> {
@@ -54,6 +58,7 @@ impl AsGit<'_> {
             changes.iter().map(|change| &*change.path),
             self.confine,
         )?;
+        let committed = self.committed(base)?;
         let root = gix::objs::TreeRef::from_bytes(&self.read_tree(base)?, objects.hash)?.into();
         let mut editor = gix::objs::tree::Editor::new(root, objects, objects.hash);
         let names = |path: &'_ Bytes| {
@@ -77,9 +82,10 @@ impl AsGit<'_> {
         }
         for change in &changes {
             if let Some(entry) = file(&change.new) {
-                let converted = self.convert(&mut filters, base, &change.path, entry);
+                let converted = self.convert(&mut filters, base, &committed, &change.path, entry);
                 let (kind, id) = converted.with_context(|| {
-                    format!("cannot convert {} for git", text::visible(&change.path))
+                    let (path, said) = (text::visible(&change.path), filters.complaints());
+                    format!("cannot convert {path} for git{said}")
                 })?;
                 editor.upsert(names(&change.path), kind, id)?;
             }
@@ -91,29 +97,49 @@ impl AsGit<'_> {
         Ok(GitTree { id, left_out })
     }
 
+    /// What the session's `HEAD` has where it differs from the tree `base`, if the project has it.
+    fn committed(&self, base: ObjectId) -> Result<Committed> {
+        let objects = &self.store.objects;
+        let head = plain_refs::head(&self.subject.git_dir);
+        let Some((tree, _)) = head.and_then(|head| objects.commit(head).ok()) else {
+            return Ok(Committed::new());
+        };
+        let changes = differences(objects, base, tree, &HashSet::new())?;
+        Ok(changes.into_iter().map(|change| (change.path, change.new)).collect())
+    }
+
     fn convert(
         &self,
         filters: &mut Filters,
         base: ObjectId,
+        committed: &Committed,
         path: &[u8],
         entry: &TreeEntry,
     ) -> Result<(EntryKind, ObjectId)> {
         if entry.kind == EntryKind::Link {
             return Ok((entry.kind, entry.id));
         }
-        let in_base =
-            || {
-                anyhow::Ok(self.store.objects.entry(base, path)?.filter(|entry| {
-                    matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable)
-                }))
+        let tracked = || {
+            let entry = match committed.get(path) {
+                Some(entry) => entry.clone(),
+                None => self.store.objects.entry(base, path)?,
             };
+            let is_file = |entry: &TreeEntry| {
+                matches!(entry.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+            };
+            anyhow::Ok(entry.filter(is_file))
+        };
         let config = self.project.git_config()?;
         let kind = if config.get("core.filemode").is_none() || config.is_on("core.filemode") {
             entry.kind
         } else {
-            in_base()?.map_or(EntryKind::Blob, |entry| entry.kind)
+            tracked()?.map_or(EntryKind::Blob, |entry| entry.kind)
         };
-        let converted = filters.clean(path, entry.id, &|| Ok(in_base()?.map(|entry| entry.id)))?;
+        // Most files that came with newer commits of the base branch are as git has them.
+        if committed.get(path).and_then(Option::as_ref).is_some_and(|known| known.id == entry.id) {
+            return Ok((kind, entry.id));
+        }
+        let converted = filters.clean(path, entry.id, &|| Ok(tracked()?.map(|entry| entry.id)))?;
         Ok((kind, converted.map_or(Ok(entry.id), |content| self.batch.blob(&content))?))
     }
 

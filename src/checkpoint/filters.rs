@@ -18,6 +18,8 @@ use crate::store::Objects;
 /// Turns a command into one that runs it in the session's sandbox, with only the variables set on it.
 pub type Confine<'a> = &'a dyn Fn(Command) -> Result<Command>;
 
+/// A filter may be an agent's script, so it does not write to the terminal.
+const LOG: &str = "stderr";
 const CONVERTING: [&str; 6] = ["filter", "text", "eol", "crlf", "ident", "working-tree-encoding"];
 
 pub struct Filters<'a> {
@@ -95,6 +97,16 @@ impl<'a> Filters<'a> {
         }
     }
 
+    /// What the filters printed on stderr, to go after an error's first words.
+    pub fn complaints(&self) -> String {
+        let logs = self
+            .scripts
+            .iter()
+            .filter_map(|home| files::read_regular(&home.path().join(LOG), 1 << 16).ok());
+        let said = text::plain_output(logs.flatten().collect::<Vec<_>>().trim());
+        if said.is_empty() { said } else { format!(" (its filter said: {said})") }
+    }
+
     fn add_driver(&mut self, name: BString) -> Result<()> {
         if self.pipeline.options_mut().drivers.iter().all(|driver| driver.name != name) {
             let (clean, process) =
@@ -127,9 +139,13 @@ impl<'a> Filters<'a> {
         };
         let mut command = Command::new("sh");
         command.arg("-c").arg(bytes::as_path(&line.replace("%f", "\"$1\""))).arg("sh");
-        let script = [text::shell_line(&(self.confine)(command)?)?, b" \"$@\"\n".into()].concat();
         let home = tempfile::tempdir()?;
-        let path = home.path().join("filter");
+        let (path, log) = (home.path().join("filter"), home.path().join(LOG));
+        let (run, log) = (
+            text::shell_line(&(self.confine)(command)?)?,
+            text::shell_words([bytes::of_path(&log)])?,
+        );
+        let script = [run.as_slice(), b" \"$@\" 2>", &log].concat();
         files::replace(&path, &script, 0o600)?;
         self.scripts.push(home);
         Ok(Some(

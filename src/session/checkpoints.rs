@@ -80,7 +80,13 @@ impl Session {
 
     /// `snapshot` as `git add` would store it. New objects go into `batch`.
     pub fn as_git(&self, store: &Store, batch: &Batch, snapshot: &Snapshot) -> Result<GitTree> {
-        let confine = |command| self.confine(Role::Git, command);
+        let confine = |mut command: std::process::Command| {
+            // An archived session has no `.git` file that would lead a filter there.
+            if !self.has_worktree() {
+                command.env("GIT_DIR", self.git_dir());
+            }
+            self.confine(Role::Git, command)
+        };
         AsGit { project: &self.project, subject: &self.subject(), store, batch, confine: &confine }
             .tree(snapshot)
     }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::authorship::foundations;
-use super::base::{base_tree, heads};
+use super::base::{base_tree, heads, remembered};
 use super::three_way::ThreeWay;
+use crate::base::object_id::Id;
 use crate::base::text;
 use crate::checkpoint::{GitTree, History, Skipped, Snapshot};
 use crate::refuse;
@@ -79,12 +81,31 @@ pub fn comments(session: &Session) -> Result<Comments> {
 
 /// `snapshot` as git would store it, with the files that it skipped among those left out.
 pub(super) fn git_tree(session: &Session, store: &Store, snapshot: &Snapshot) -> Result<GitTree> {
-    let batch = store.batch()?;
-    let mut tree = session.as_git(store, &batch, snapshot)?;
-    batch.finish()?;
-    let skipped = snapshot.skipped.iter().filter(|(_, why)| **why != Skipped::Special);
-    tree.left_out.extend(skipped.map(|(path, _)| path.clone()));
-    Ok(tree)
+    remembered(session, "git-tree", git_tree_key(session, store, snapshot)?, || {
+        let batch = store.batch()?;
+        let mut tree = session.as_git(store, &batch, snapshot)?;
+        batch.finish()?;
+        let skipped = snapshot.skipped.iter().filter(|(_, why)| **why != Skipped::Special);
+        tree.left_out.extend(skipped.map(|(path, _)| path.clone()));
+        Ok(tree)
+    })
+}
+
+/// Changes with anything that [`git_tree`] depends on.
+pub(super) fn git_tree_key(
+    session: &Session,
+    store: &Store,
+    snapshot: &Snapshot,
+) -> Result<String> {
+    let project = &session.project;
+    let attributes = [
+        project.git_user_file("core.attributesfile", "attributes")?,
+        project.common_dir.join("info/attributes"),
+    ];
+    let attributes = attributes.map(|file| fs_err::read(file).ok());
+    let config: Vec<_> = project.git_config()?.all().collect();
+    let inputs = (snapshot, session.head().map(Id), store.generation()?, attributes, config);
+    Ok(hex::encode(Sha256::digest(serde_json::to_vec(&inputs)?)))
 }
 
 /// The checkpoints at the start and, unless it is still going, at the end of a turn.

@@ -1,4 +1,4 @@
-//! The figures beside each session in a list. While nothing changes, they cost no subprocess.
+//! The figures beside each session in a list. While nothing changes, they come from a cache.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,10 +7,9 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::base::{BaseBranch, base_tree, forks, heads, history_git, remembered};
-use super::changes::git_tree;
+use super::changes::{git_tree, git_tree_key};
 use super::three_way::ThreeWay;
 use super::tracking::Shipped;
 use crate::base::bytes::Bytes;
@@ -101,7 +100,7 @@ fn work(session: &Session, store: &Arc<Store>) -> Result<(Work, BTreeSet<Bytes>)
     let (project, base) = (&session.project, BaseBranch::of(session)?);
     let (snapshot, heads) = (session.snapshot()?, heads(session));
     let commits = format!("{heads:?} {base:?}");
-    let key = format!("{commits} {}", hex::encode(Sha256::digest(serde_json::to_vec(&snapshot)?)));
+    let key = format!("{commits} {}", git_tree_key(session, store, &snapshot)?);
     remembered(session, "work", key, || {
         let ours = git_tree(session, store, &snapshot)?.id;
         let diff = Diff::between(project, store.clone(), base_tree(session, store, &heads)?, ours)?;

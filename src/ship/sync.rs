@@ -12,7 +12,7 @@ use super::tracking::Shipped;
 use super::update::Update;
 use crate::base::bytes::Bytes;
 use crate::base::object_id::Id;
-use crate::base::{Notify, Problem};
+use crate::base::{Notify, Problem, text};
 use crate::refuse;
 use crate::repo::Project;
 use crate::session::{Session, State, Status};
@@ -95,6 +95,11 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
     }
     if let Some(operation) = branch::unfinished_operation(session) {
         return Err(branch::refuse_unfinished(session, operation));
+    }
+    let unmerged = branch::unmerged_paths(session)?;
+    if !unmerged.is_empty() {
+        refuse!("session {name} still has conflicts in {}", text::some_of(unmerged);
+            "resolve them, then run `git tutti commit -s {name}`");
     }
     let base = BaseBranch::of(session)?;
     let Some((base, target)) =

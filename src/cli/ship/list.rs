@@ -59,6 +59,8 @@ pub(super) fn describe_all(project: &Project, sessions: &[Session]) -> Result<Ve
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = Place::here()?.project;
+    // Read now, each session's copy of the project has it.
+    project.git_config()?;
     let sessions = Session::all(&project)?;
     ship::refresh_pull_requests_soon(&sessions);
     let mut all = describe_all(&project, &sessions)?;

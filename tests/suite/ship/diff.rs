@@ -144,6 +144,28 @@ fn commits_taken_in_from_the_base_are_not_the_sessions_work() {
 }
 
 #[test]
+fn line_endings_that_the_base_committed_are_not_the_sessions_work() {
+    let world = World::new();
+    let work = Work::start(&world, "a", "echo mine > mine");
+    world.commit("dos.txt", "one\r\ntwo\r\n");
+    world.commit(".gitattributes", "* text=auto\n");
+    work.tutti(&["sync"]).ok();
+    assert_eq!(work.changes(&[]), ["A mine"]);
+    work.sh(r"printf 'three\r\n' >> dos.txt");
+    work.tutti(&["diff"]).ok().says(" two\r\n+three\r\n");
+}
+
+#[test]
+fn a_failing_filter_is_quoted_and_shows_nothing_raw() {
+    let world = World::new();
+    world.commit(".gitattributes", "vault filter=crypt\n");
+    let work = Work::start(&world, "a", "echo plain > vault");
+    world.git(&["config", "filter.crypt.clean", "echo no key >&2; exit 1"]);
+    work.tutti(&["diff"]).exits(1).says("its filter said: no key").never_says("plain");
+    world.tutti(&["list"]).ok().says("cannot convert vault");
+}
+
+#[test]
 fn a_continued_branch_that_merges_its_base_shows_neither_as_work() {
     let world = World::new();
     world.sh("git switch -qc feature; echo 1 > earlier; git add .; git commit -qm earlier; git switch -q main").ok();
