@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::tracking::Shipped;
-use super::{branch, lfs, signing};
+use super::{base, branch, lfs, signing};
 use crate::base::object_id::Id;
 use crate::base::{Notify, Problem, text};
 use crate::forge::GitHub;
@@ -82,9 +82,7 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
     lfs::push(session, &to.remote, tip)?;
 
     let there = format!("refs/heads/{}", to.branch);
-    // A fetch moves the remote-tracking branch, so that does not show what the session has seen.
-    let expected =
-        remote_tip.map(|id| id.0).or((to.remote != ORIGIN).then_some(session.record.base));
+    let expected = remote_tip.map_or_else(|| as_continued(session, &to), |id| Ok(Some(id.0)))?;
     let lease = format!(
         "--force-with-lease={there}{}",
         expected.map_or(String::new(), |id| format!(":{id}"))
@@ -98,6 +96,10 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
     let outcome = push.outcome()?;
     let verdict = outcome.stdout.lines().find(|line| line.contains(&b'\t')).unwrap_or_default();
     if !outcome.status.success() {
+        if verdict.contains_str("[rejected]") && expected.is_none() {
+            refuse!("origin rejected the push: it has a branch {} that session {} did not push", text::visible(&to.branch), session.name();
+                "look at it after `git fetch`; to replace it then, add --force");
+        }
         return Err(rejection(session, &to, verdict, &outcome.stderr).into());
     }
     Shipped::change(session, |shipped| shipped.remote_tip = Some(Id(tip)))?;
@@ -112,6 +114,19 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
         branch: to.branch,
         commit: tip,
         changed: !verdict.starts_with(b"="),
+    })
+}
+
+/// What the remote branch held when the session took it over. The remote-tracking branch says that
+/// only as long as no fetch has moved it on.
+fn as_continued(session: &Session, to: &Destination) -> Result<Option<ObjectId>> {
+    let (project, start) = (&session.project, session.record.base);
+    let tracked = base::tip(project, &format!("refs/remotes/{ORIGIN}/{}", to.branch))?;
+    Ok(match tracked.filter(|_| to.remote == ORIGIN) {
+        _ if !branch::is_continued(session) => None,
+        Some(tracked) if project.is_ancestor(tracked, &start.to_string())? => Some(tracked),
+        None if to.remote == ORIGIN => None,
+        _ => Some(start),
     })
 }
 

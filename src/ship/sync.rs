@@ -130,7 +130,10 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
         && let Some(theirs) = pushed_by_others(session, &shipped)?
     {
         let step = update.take_in(&theirs, Some(Method::Merge))?;
-        Shipped::change(session, |shipped| shipped.remote_tip = Some(Id(theirs.commit)))?;
+        // A merge with conflicts may yet be given up.
+        if !matches!(step, Synced::Conflicted { .. }) {
+            Shipped::change(session, |shipped| shipped.remote_tip = Some(Id(theirs.commit)))?;
+        }
         steps.extend(Some(step).filter(|step| !matches!(step, Synced::UpToDate { .. })));
     }
     if !matches!(steps.last(), Some(Synced::Conflicted { .. })) {

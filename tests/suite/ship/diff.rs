@@ -166,6 +166,24 @@ fn a_failing_filter_is_quoted_and_shows_nothing_raw() {
 }
 
 #[test]
+fn a_submodule_shows_as_its_commit_and_a_shallow_clone_works() {
+    let world = World::new();
+    world.sh("git config --global protocol.file.allow always; git clone -q . ../library
+              git submodule -q add \"$PWD/../library\" lib; git commit -qm Library
+              mv .git ../whole.git; git clone -q --depth 1 --no-checkout \"file://$PWD/../whole.git\" ../shallow
+              mv ../shallow/.git .; git reset -q; mv ../whole.git/modules .git; git submodule -q init").ok();
+    let work = Work::start(&world, "a", "cd lib; echo edit >> README.md");
+    work.tutti(&["diff"]).ok().says("inside a submodule: lib");
+    work.sh("git -C lib commit -qam Edit");
+    work.tutti(&["diff"]).ok().says("+Subproject commit");
+    work.tutti(&["commit", "-m", "Move lib"]).ok();
+    world.commit("later", "later");
+    assert_eq!(work.status()["behind"], 1);
+    work.tutti(&["sync"]).ok();
+    work.tutti(&["diff"]).ok().says("+Subproject commit").never_says("later");
+}
+
+#[test]
 fn a_continued_branch_that_merges_its_base_shows_neither_as_work() {
     let world = World::new();
     world.sh("git switch -qc feature; echo 1 > earlier; git add .; git commit -qm earlier; git switch -q main").ok();

@@ -55,6 +55,26 @@ fn forces_only_when_asked_and_never_over_someone_elses_commit() {
 }
 
 #[test]
+fn a_continued_branch_goes_under_its_own_name_and_a_namesake_is_left_alone() {
+    let world = World::new();
+    add_origin(&world);
+    world.git(&["push", "--quiet", "origin", "main:feature", "main:tutti/b"]);
+    let script = "git commit -q --allow-empty -m Mine";
+    let continued = Work::start_with(&world, "a", &["--branch", "feature"], script);
+    teammate_pushes(&world, "feature", "touch theirs");
+    world.git(&["fetch", "--quiet"]);
+    continued.tutti(&["push", "--force"]).exits(1).says("has never had");
+    continued.tutti(&["sync"]).ok();
+    continued.tutti(&["push"]).ok().says("to feature on origin");
+
+    teammate_pushes(&world, "tutti/b", "touch theirs");
+    let namesake = Work::start(&world, "b", script);
+    namesake.tutti(&["push"]).exits(1).says("that session b did not push");
+    namesake.tutti(&["sync"]).ok().says("up to date");
+    namesake.tutti(&["push", "--force"]).ok();
+}
+
+#[test]
 fn offers_to_sign_the_agents_commits_but_not_those_already_pushed() {
     let world = World::new();
     add_origin(&world);
