@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use super::cache::Cache;
+use super::tracked::git_dir_of;
 use super::tree::{self, Listing, Node};
 use crate::base::bytes::{self, Bytes};
 use crate::base::files;
 use crate::base::folder::{Folder, Status};
 use crate::base::object_id::{self, Id};
+use crate::repo::plain_refs;
 use crate::store::{Batch, Objects, TreeEntry};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +33,7 @@ pub struct Snapshot {
     pub(super) ignored: BTreeMap<Bytes, Item>,
     #[serde(with = "pairs")]
     pub skipped: BTreeMap<Bytes, Skipped>,
-    /// The commit that the index has for each submodule.
+    /// The commit that each submodule has checked out, or else that the index has for it.
     #[serde(with = "pairs")]
     pub(super) submodules: BTreeMap<Bytes, Id>,
 }
@@ -114,6 +116,10 @@ impl Snapshot {
             submodules: cache.staged.submodules.clone(),
             ..Self::empty(subject, batch.objects)
         };
+        for (path, commit) in &mut snapshot.submodules {
+            let git_dir = git_dir_of(&subject.worktree.join(path.path()));
+            *commit = plain_refs::head(&git_dir).map_or(*commit, Id);
+        }
         snapshot.note_exceptions(&Bytes::default(), &cache.top);
         let is_left_out = |path: &&Bytes| cache.top.find(path).and_then(Node::recorded).is_none();
         snapshot.add_ignored(subject.provided_files.iter().filter(is_left_out), subject, batch)?;

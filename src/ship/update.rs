@@ -11,6 +11,7 @@ use crate::base::bytes::Bytes;
 use crate::base::{Notify, Problem, text};
 use crate::checkpoint::Kind;
 use crate::refuse;
+use crate::repo::Git;
 use crate::review::changed_files;
 use crate::session::Session;
 use crate::store::Store;
@@ -19,7 +20,7 @@ pub struct Update<'a> {
     pub session: &'a Session,
     pub store: &'a Store,
     pub on_conflict: OnConflict,
-    /// Has the LFS objects.
+    /// Has the LFS objects. `None` if nothing is to be fetched.
     pub remote: Option<&'a str>,
     pub notify: Notify<'a>,
 }
@@ -73,6 +74,7 @@ impl Update<'_> {
             return Err(self.refusal(target, &paths));
         }
         session.publish_branch()?;
+        self.move_submodules(trees)?;
         if paths.is_empty() {
             let news = format!(
                 "The user has brought this branch up to date with {with}. Read files again before you rely on them."
@@ -151,6 +153,48 @@ impl Update<'_> {
                 "its files are in a checkpoint; see `git tutti checkpoints`");
         }
         Ok(paths)
+    }
+
+    /// Git leaves submodules where they were, and the next commit would then move them back.
+    fn move_submodules(&self, trees: ThreeWay) -> Result<()> {
+        let objects = &self.store.objects;
+        for file in changed_files(objects, trees.base, trees.theirs)? {
+            let Some((old, new)) = file
+                .old
+                .zip(file.new)
+                .filter(|(old, new)| old.is_submodule() && new.is_submodule())
+            else {
+                continue;
+            };
+            let is_untouched =
+                objects.entry(trees.ours, &file.path)?.is_some_and(|ours| ours.id == old.id);
+            let is_there = self.session.worktree().join(file.path.path()).join(".git").exists();
+            if is_untouched
+                && is_there
+                && let Err(error) = self.move_submodule(&file.path, new.id)
+            {
+                let (path, fix) =
+                    (text::visible(&file.path), branch::in_shell(self.session, "submodule update"));
+                (self.notify)(&format!(
+                    "submodule {path} is still on its old commit: {error:#}\nrun {fix} before you commit"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The commit comes through the user's own copy of the submodule, which has their credentials.
+    fn move_submodule(&self, path: &Bytes, commit: ObjectId) -> Result<()> {
+        let (session, commit) = (self.session, commit.to_string());
+        let source = session.project.root.join(path.path());
+        anyhow::ensure!(source.join(".git").exists(), "your checkout does not have it");
+        if self.remote.is_some() && !Git::at(&source, ["cat-file", "-e", &commit]).succeeds()? {
+            Git::at(&source, ["fetch", "--quiet", "--no-prune"]).run()?;
+        }
+        let git = |args: &[&str]| Git::at(&session.worktree().join(path.path()), args);
+        let fetch = git(&["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags"]);
+        session.confine_git(fetch.arg(source).arg(&commit))?.run()?;
+        session.confine_git(git(&["checkout", "--quiet", "--detach", &commit]))?.run()
     }
 
     fn abort(&self, operation: &str) -> Result<()> {

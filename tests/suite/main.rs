@@ -12,6 +12,6 @@ mod layers;
 mod project;
 mod sandbox;
 mod sessions;
-mod speed;
 mod ship;
+mod speed;
 pub mod support;

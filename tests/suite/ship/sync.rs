@@ -65,6 +65,22 @@ fn merges_when_only_an_early_commit_would_conflict() {
 }
 
 #[test]
+fn a_submodule_follows_the_base() {
+    let world = World::new();
+    world
+        .sh("git config --global protocol.file.allow always; git clone -q . ../library
+              git submodule -q add \"$PWD/../library\" lib; git commit -qm Library")
+        .ok();
+    add_origin(&world);
+    let work = Work::start(&world, "a", "touch mine");
+    world.sh("cd ../library; echo newer > README.md; git commit -qam Newer").ok();
+    teammate_pushes(&world, "main", "git submodule -q update --init --remote");
+    work.tutti(&["sync"]).ok().never_says("old commit");
+    assert_eq!(work.sh("cat lib/README.md; git status --short"), "newer\n?? mine");
+    assert_eq!(work.changes(&[]), ["A mine"]);
+}
+
+#[test]
 fn an_ignored_file_is_not_overwritten_and_a_failed_fetch_is_explained() {
     let world = World::new();
     world.commit(".gitignore", "local.db\n");
