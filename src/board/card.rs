@@ -187,6 +187,15 @@ impl Column {
 }
 
 impl Outcome {
+    /// What someone who approves it should know.
+    pub fn caution(&self) -> Option<&'static str> {
+        match self.check {
+            _ if self.outdated => Some("Its files have changed since the report and the check."),
+            Check::Failed { .. } => Some("Its check failed."),
+            _ => None,
+        }
+    }
+
     pub fn summary(&self) -> String {
         format!("{}, +{} -{}", text::count(self.files, "file"), self.added, self.removed)
     }

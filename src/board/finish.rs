@@ -39,7 +39,7 @@ pub fn observe(session: &Session, event: &Event) -> Result<()> {
     check_and_land(session, card.id, report, &|_| {}).map(drop)
 }
 
-fn reports_turns(session: &Session) -> Result<bool> {
+pub(super) fn reports_turns(session: &Session) -> Result<bool> {
     let consent = trust::check(&session.project)?;
     Ok(session.record.agent.resolve(consent.approved(), &session.user)?.reports_turns())
 }

@@ -57,16 +57,24 @@ impl Listed {
         Ok(Self { card, state, reason: status.and_then(|status| status.reason) })
     }
 
+    /// Whether it is the agent's state that tells how the card stands.
+    pub fn is_with_agent(&self) -> bool {
+        self.card.column == Column::Doing
+            || matches!(self.state, Some(State::Working | State::NeedsYou))
+    }
+
     /// Where the work stands within its column, in a word or two.
     pub fn progress(&self) -> String {
         let card = &self.card;
         match (card.column, &card.outcome) {
             (Column::Doing, _) if card.checking => "checking".into(),
-            (Column::Doing, _) => self.state.map(|state| state.to_string()).unwrap_or_default(),
+            _ if self.is_with_agent() => {
+                self.state.map(|state| state.to_string()).unwrap_or_default()
+            }
             (Column::Review, Some(outcome)) if outcome.outdated => "changed since".into(),
             (Column::Review, Some(outcome)) => outcome.check.verdict().into(),
             (Column::Done, _) => "approved".into(),
-            (Column::Todo | Column::Review, _) => String::new(),
+            _ => String::new(),
         }
     }
 

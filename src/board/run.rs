@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::finish::reports_turns;
 use super::flow::{Recipe, claim, options_for, start_claimed};
 use super::{Column, Listed, Origin, Watch, deck, list, refresh};
 use crate::base::text;
@@ -89,6 +90,8 @@ fn is_active(listed: &Listed, sessions: &[Session]) -> Result<bool> {
         status.since.duration_until(jiff::Timestamp::now()).unsigned_abs() < SETTLING_TIME;
     Ok(match listed.state {
         Some(State::Starting | State::Working | State::NeedsYou) => true,
+        // One that does not report its turns may only be quiet.
+        Some(State::Idle) if !reports_turns(session)? => true,
         Some(State::Idle | State::Stopped) => {
             is_settling || (card.checking && status.supervisor_pid.is_some())
         }

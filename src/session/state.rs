@@ -102,7 +102,8 @@ impl Session {
         };
         Ok(Status {
             state,
-            reason,
+            // Agents name files in full, which buries the part that matters.
+            reason: reason.map(|why| why.replace(&format!("{}/", self.worktree().display()), "")),
             since: live.since.unwrap_or(self.record.created),
             agent_running: activity.is_some(),
             queued: self.queued_messages()?.len(),

@@ -263,6 +263,8 @@ impl App {
             }
             Effect::Open(tab) => (self.tab, self.query, self.is_typing_query) = (tab, None, false),
             Effect::Select(name) => self.data.selected = Some(name),
+            Effect::Reveal(name) if self.tab == Tab::Sessions => self.data.selected = Some(name),
+            Effect::Reveal(_) => {}
             Effect::Both(both) => {
                 both.into_iter().for_each(|effect| self.apply(effect, draft.clone()))
             }

@@ -17,6 +17,8 @@ pub enum Effect {
     Open(Tab),
     /// Makes this session the one that the screens are about.
     Select(String),
+    /// Selects a new session, unless the user has gone on to look at another.
+    Reveal(String),
     Both(Box<[Effect; 2]>),
 }
 

@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "a test that cannot set itself up should stop there")]
 
 mod agents;
+mod board;
 mod checkpoints;
 mod docs;
 mod layers;

@@ -147,7 +147,9 @@ impl Command {
                 board::finish(project, one.id, CONSOLE.output).and_then(|_| one.show(project))
             }
             Self::Approve(one) => {
-                let approval = board::approve(project, &board::stored(project, one.id)?)?.approval;
+                let card = board::approve(project, &board::stored(project, one.id)?)?;
+                card.outcome.and_then(|it| it.caution()).into_iter().for_each(console::notice);
+                let approval = card.approval;
                 let approval =
                     text::harmless(approval.map(|it| it.to_string()).unwrap_or_default());
                 one.say(
@@ -219,7 +221,7 @@ pub fn print_list(cards: &[Listed], json: bool, if_empty: &str) -> Result<()> {
     let row = |listed: &Listed| {
         let card = &listed.card;
         let style = match (card.column, listed.state, card.outcome.as_ref().map(|it| &it.check)) {
-            (Column::Doing, Some(State::NeedsYou), _) => ATTENTION,
+            (_, Some(State::NeedsYou), _) => ATTENTION,
             (Column::Doing, Some(State::Failed), _)
             | (Column::Review, _, Some(Check::Failed { .. })) => BAD,
             _ => Style::new(),

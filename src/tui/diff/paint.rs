@@ -162,7 +162,7 @@ impl Painter<'_> {
         };
         let digits = self.digits;
         let room = width.saturating_sub(digits + 4).max(1);
-        let mut lines = wrap(&self.text(row, code, side), room, Break::Anywhere, self.height + 1);
+        let mut lines = wrap(&self.text(row, code, side), room, Break::AfterWords, self.height + 1);
         if lines.len() > self.height || line.text.len() > MAX_SHOWN_SIZE {
             lines.truncate(self.height.saturating_sub(1));
             let size = ByteSize(line.text.len() as u64);

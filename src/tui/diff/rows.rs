@@ -1,5 +1,7 @@
 //! The order of things in a diff.
 
+use std::ops::Range;
+
 use super::{Document, Marks};
 use crate::review::{Line, LineKind, Side};
 
@@ -82,7 +84,6 @@ pub fn lay_out(document: &Document, marks: &Marks, is_split: bool) -> Vec<Row> {
     rows
 }
 
-/// The first removed line of a block stands for its first added line, and so on.
 fn pair_up(hunk: usize, lines: &[Line], is_split: bool) -> Vec<Code> {
     let mut codes = Vec::with_capacity(lines.len());
     let mut at = 0;
@@ -97,18 +98,46 @@ fn pair_up(hunk: usize, lines: &[Line], is_split: bool) -> Vec<Code> {
             at += 1;
             continue;
         }
-        let code = |nth: usize, only| {
-            let (old, new) =
-                ((nth < removed).then_some(at + nth), (nth < added).then_some(at + removed + nth));
-            Code { hunk, old, new, only }
-        };
+        let pairs = align(lines, at..at + removed, at + removed..at + removed + added);
+        let all = |only| pairs.iter().map(move |&(old, new)| Code { hunk, old, new, only });
         if is_split {
-            codes.extend((0..removed.max(added)).map(|nth| code(nth, None)));
+            codes.extend(all(None));
         } else {
-            codes.extend((0..removed).map(|nth| code(nth, Some(Side::Old))));
-            codes.extend((0..added).map(|nth| code(nth, Some(Side::New))));
+            codes.extend(all(Some(Side::Old)).filter(|code| code.old.is_some()));
+            codes.extend(all(Some(Side::New)).filter(|code| code.new.is_some()));
         }
         at += removed + added;
     }
     codes
+}
+
+/// Pairs each line of the shorter side with the most alike of the next few on the longer one.
+fn align(
+    lines: &[Line],
+    old: Range<usize>,
+    new: Range<usize>,
+) -> Vec<(Option<usize>, Option<usize>)> {
+    const LOOK_AHEAD: usize = 8;
+    let is_swapped = old.len() > new.len();
+    let (short, mut long) = if is_swapped { (new, old) } else { (old, new) };
+    let mut pairs = Vec::with_capacity(long.len());
+    for line in short.clone() {
+        let spare = long.len() - (short.end - line);
+        let likeness = |skip: &usize| likeness(&lines[line].text, &lines[long.start + skip].text);
+        let skip = (0..=spare.min(LOOK_AHEAD)).rev().max_by_key(likeness).unwrap_or(0);
+        pairs.extend(long.by_ref().take(skip).map(|other| (None, Some(other))));
+        pairs.push((Some(line), long.next()));
+    }
+    pairs.extend(long.map(|other| (None, Some(other))));
+    pairs
+        .into_iter()
+        .map(|(short, long)| if is_swapped { (long, short) } else { (short, long) })
+        .collect()
+}
+
+/// How much two lines share at their ends, which is cheap enough for every line of a diff.
+fn likeness(one: &[u8], other: &[u8]) -> usize {
+    let (one, other) = (one.trim_ascii().iter(), other.trim_ascii().iter());
+    let start = one.clone().zip(other.clone()).take_while(|(a, b)| a == b).count();
+    start + one.rev().zip(other.rev()).take_while(|(a, b)| a == b).count()
 }

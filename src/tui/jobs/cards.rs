@@ -3,7 +3,7 @@
 use super::sessions::{choose, options};
 use super::{after_offering_review, consent, delivered};
 use crate::base::text;
-use crate::board::{self, Card, Check, Draft, import};
+use crate::board::{self, Card, Draft, Outcome, import};
 use crate::trust::Consent;
 use crate::tui::data::Data;
 use crate::tui::dialog::Dialog;
@@ -62,11 +62,8 @@ pub fn approve(card: &Card, data: &Data) -> Effect {
         let approval = board::approve(&project, &shown)?.approval;
         Ok(approval.map(|it| Effect::say(format!("Approved card {id}: {it}."))).unwrap_or_default())
     });
-    let caution = match &card.outcome {
-        Some(outcome) if outcome.outdated => "Its files have changed since the check. ",
-        Some(outcome) if matches!(outcome.check, Check::Failed { .. }) => "Its check failed. ",
-        _ => "",
-    };
+    let caution = card.outcome.as_ref().and_then(Outcome::caution);
+    let caution = caution.map_or(String::new(), |caution| format!("{caution} "));
     let title = text::summary(&card.title, 200);
     let detail =
         format!("{title}\n\n{caution}This records your sign-off. Nothing is merged or pushed.");

@@ -37,7 +37,7 @@ pub fn new(data: &Data) -> Effect {
             )?;
             session.launch(Launching::Detached, console.notify)?;
             Ok(Effect::say(format!("Started {}.", session.name()))
-                .and(Effect::Select(session.name().into())))
+                .and(Effect::Reveal(session.name().into())))
         })
     });
     after_offering_review(

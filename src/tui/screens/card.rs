@@ -20,9 +20,9 @@ pub fn tile(listed: &Listed, width: usize) -> Vec<Line<'static>> {
     let outcome = card.outcome.as_ref().filter(|_| card.column != Column::Doing);
     let signed = |sign: &str, style| Span::styled(format!("{sign} {}", listed.progress()), style);
     let progress = match (card.column, outcome, listed.state) {
-        (Column::Done, ..) => Some(signed("✓", GOOD)),
         (Column::Doing, ..) if card.checking => Some(signed("●", ACCENT)),
-        (Column::Doing, _, state) => state.map(theme::state),
+        (.., state) if listed.is_with_agent() => state.map(theme::state),
+        (Column::Done, ..) => Some(signed("✓", GOOD)),
         (_, Some(outcome), _) => Some(match outcome.check {
             _ if outcome.outdated => signed("!", ATTENTION),
             Check::Passed => signed("✓", GOOD),

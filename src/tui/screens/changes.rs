@@ -32,7 +32,7 @@ pub struct Changes {
 
 impl Screen for Changes {
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect, data: &Data) {
-        let Some(entry) = data.current() else { return draw_welcome(canvas, area) };
+        let Some(entry) = data.current() else { return draw_welcome(canvas, area, data) };
         let view = self.pane.view(RANGE, data);
         if let Some(left_out) =
             view.map(|view| &view.document.diff.left_out).filter(|it| !it.is_empty())

@@ -64,7 +64,7 @@ impl Checkpoints {
 
 impl Screen for Checkpoints {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
-        let Some(entry) = data.current() else { return draw_welcome(canvas, area) };
+        let Some(entry) = data.current() else { return draw_welcome(canvas, area, data) };
         let all = newest_first(data);
         let [list, detail] = canvas.split(area, all.len());
         let (name, state) = (text::visible(entry.session.name()), theme::state(entry.status.state));
@@ -103,7 +103,7 @@ impl Screen for Checkpoints {
             about.iter().flat_map(|line| wrap_words(line, inside.width.saturating_sub(4).into()));
         let about: Vec<_> = about
             .take(usize::from(inside.height / 4))
-            .map(|it| after(Span::styled("› ", ACCENT), it))
+            .map(|it| after(Span::styled("│ ", ACCENT), it))
             .collect();
         let height = about.len() as u16 + u16::from(!about.is_empty());
         let [top, rest] = Layout::vertical([height.into(), Constraint::Fill(1)]).areas(inside);

@@ -76,11 +76,15 @@ pub fn all() -> [Box<dyn Screen>; 5] {
 }
 
 /// What a screen about sessions shows while there are none.
-fn draw_welcome(canvas: &mut Canvas, area: Rect) {
+fn draw_welcome(canvas: &mut Canvas, area: Rect, data: &Data) {
     let inside = canvas.panel(area, Pane::Detail, "git tutti", "", false);
     let advice = "A session is a coding agent in a sandboxed worktree of its own, with a checkpoint \
         after every turn. Start one now, or line up work on the Board with 4.";
-    canvas.advice(inside, "No sessions yet", advice, &[Action::NewSession]);
+    let headline = match data.listing.sessions.len() {
+        0 => "No sessions yet".into(),
+        archived => format!("No open sessions; z on Sessions shows {archived} archived"),
+    };
+    canvas.advice(inside, &headline, advice, &[Action::NewSession]);
 }
 
 /// The actions whose condition holds.

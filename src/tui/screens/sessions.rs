@@ -50,7 +50,7 @@ impl Screen for Sessions {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
         let (entries, selected) = listed(data, self.shows_archived);
         if entries.is_empty() {
-            return draw_welcome(canvas, area);
+            return draw_welcome(canvas, area, data);
         }
         let [list, detail] = canvas.split(area, entries.len());
         let remark = match data.listing.sessions.len() - entries.len() {
@@ -149,8 +149,8 @@ fn row(entry: &Entry, data: &Data, name_width: Option<usize>, width: usize) -> V
     figures.extend(work.into_iter().flat_map(|work| theme::counts(work.added, work.removed)));
     let (topic, age) = (brief(topic(entry, data), DIM), age(entry.status.since));
     let Some(name_width) = name_width else {
-        let second = spread(topic, figures, width);
-        return vec![spread(name, vec![state, " ".into(), age], width), second, Line::default()];
+        let second = spread(vec![state, "  ".into(), topic], figures, width);
+        return vec![spread(name, age, width), second, Line::default()];
     };
     figures.extend([" ".into(), age]);
     let start = after(fit(name, name_width + 2), after(fit(state, 13), topic.into()));

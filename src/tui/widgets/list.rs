@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::text::after;
 use super::{Canvas, Pane};
-use crate::tui::theme::{BOLD, KEY};
+use crate::tui::theme::{BOLD, KEY, PLAIN};
 
 #[derive(Default)]
 pub struct List {
@@ -25,11 +25,16 @@ impl List {
         item: impl Fn(usize, usize) -> Vec<Line<'static>>,
     ) {
         let item = |index| item(index, inside.width.saturating_sub(2).into());
+        // The gap after an item need not be on screen.
+        let needed =
+            |lines: &[Line]| lines.iter().rposition(|line| line.width() > 0).map_or(0, |at| at + 1);
         // The first item that lets `last` be on screen too.
         let first_with = |last: usize| {
             let mut room = usize::from(inside.height);
             let fitting = (0..=last).rev().take_while(|index| {
-                room.checked_sub(item(*index).len()).map(|left| room = left).is_some()
+                let lines = item(*index);
+                let height = if *index == last { needed(&lines) } else { lines.len() };
+                room.checked_sub(height).map(|left| room = left).is_some()
             });
             fitting.last().unwrap_or(last)
         };
@@ -41,19 +46,20 @@ impl List {
         self.page = 0;
         for index in self.top..length {
             let lines = item(index);
-            if lines.len() > area.height.into() && self.page > 0 {
+            if needed(&lines) > area.height.into() && self.page > 0 {
                 break;
             }
             let rows = Rect { height: area.height.min(lines.len() as u16), ..area };
             let is_selected = selected == Some(index);
-            let marked = lines.into_iter().map(|line| {
+            let marked = lines.into_iter().map(|mut line| {
                 let bar = if is_selected && line.width() > 0 { "▌" } else { " " };
+                for span in line.spans.iter_mut().filter(|span| is_selected && span.style == PLAIN)
+                {
+                    span.style = BOLD;
+                }
                 after(Span::styled(bar, KEY), line)
             });
             canvas.lines(rows, marked);
-            if is_selected {
-                canvas.buffer.set_style(Rect { height: rows.height.min(1), ..rows }, BOLD);
-            }
             canvas.spot(rows, pane, Some(index), None);
             area = Rect { y: rows.bottom(), height: area.height - rows.height, ..area };
             self.page += 1;

@@ -26,8 +26,9 @@ pub fn wrap(line: &Line, width: usize, how: Break, limit: usize) -> Vec<Line<'st
         while used + needed > width && !row.is_empty() {
             // Chinese and Japanese may break after any character.
             let last_gap = row.iter().rposition(|(symbol, _)| *symbol == " " || symbol.width() > 1);
-            let end =
-                last_gap.filter(|_| how == Break::AfterWords).map_or(row.len(), |gap| gap + 1);
+            let follows_text = |gap: &usize| row[..*gap].iter().any(|(symbol, _)| *symbol != " ");
+            let gap = last_gap.filter(|gap| how == Break::AfterWords && follows_text(gap));
+            let end = gap.map_or(row.len(), |gap| gap + 1);
             lines.push(joined(row.drain(..end)));
             if lines.len() >= limit {
                 return lines;
