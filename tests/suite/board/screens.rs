@@ -15,7 +15,7 @@ impl Tmux<'_> {
         let screen = self.wait_until(&texts.join(", "), |screen| {
             // After a resize, the old frame is there until the new one is drawn.
             let is_redrawn = screen.lines().any(|line| line.chars().nth(right_edge) == Some('╯'));
-            is_redrawn && texts.iter().all(|text| screen.contains(text))
+            is_redrawn && texts.iter().all(|text| screen.contains(text)) && screen == self.screen()
         });
         let top = world.top.to_str().unwrap();
         let screen =
