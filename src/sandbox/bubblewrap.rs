@@ -16,7 +16,8 @@ use super::policy::Walls;
 use super::rules::Rule;
 use super::{Role, fingerprint, mounts, probe, temp_folder};
 use crate::base::bytes::{self, Bytes};
-use crate::base::{Problem, files, text};
+use crate::base::{files, text};
+use crate::refuse;
 
 /// Where the session's temp folder also appears. Its real path is too long for a socket's.
 pub const SHORT_TEMP: &str = "/tmp/tutti";
@@ -99,13 +100,20 @@ impl Plan {
 fn program(walls: &Walls) -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut found = folders.filter_map(|folder| which::which(folder.join("bwrap")).ok());
-    let program = found.find(|program| walls.rules.is_trusted(program));
-    program.ok_or_else(|| {
-        Problem::new("the sandbox needs bubblewrap, and `bwrap` is not on your PATH")
-            .fix(probe::or_go_without(&format!("install it: `{}`", install_command())))
-            .into()
-    })
+    let found = folders.filter_map(|folder| which::which(folder.join("bwrap")).ok());
+    let mut passed_over = None;
+    for program in found {
+        if walls.rules.is_trusted(&program) {
+            return Ok(program);
+        }
+        passed_over = Some(program);
+    }
+    if let Some(program) = passed_over {
+        refuse!("the sandbox cannot use {}, which is in a folder that it hides or lets agents write", text::path(program);
+            "narrow `sandbox.write` or `sandbox.hide` with `git tutti config edit --user`");
+    }
+    let fix = probe::or_go_without(&format!("install it: `{}`", install_command()));
+    refuse!("the sandbox needs bubblewrap, and `bwrap` is not on your PATH"; "{fix}")
 }
 
 fn install_command() -> &'static str {

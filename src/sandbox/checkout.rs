@@ -38,6 +38,10 @@ struct Listing {
 
 pub fn hide_ignored(rules: &mut Rules, site: &Site, role: Role) -> Result<()> {
     let root = &site.project.root;
+    // A repository of dotfiles ignores the whole home, which has rules of its own.
+    if rules.real(&site.project.user.home).starts_with(root) {
+        return Ok(());
+    }
     let is_linked =
         |path: &Path| site.linked.iter().any(|linked| path.starts_with(root.join(linked)));
     let mut paths: Vec<_> =
@@ -46,7 +50,7 @@ pub fn hide_ignored(rules: &mut Rules, site: &Site, role: Role) -> Result<()> {
     paths.extend(Some(root.join(".env")).filter(|path| !path.exists()));
     for path in paths.iter().filter(|path| !is_linked(path)) {
         let real = rules.real(path);
-        if *rules.deciding(&real).1 == Rule::Read && !site.project.user.home.starts_with(&real) {
+        if *rules.deciding(&real).1 == Rule::Read {
             rules.set(&real, Rule::Hidden);
         }
     }

@@ -95,6 +95,10 @@ fn start_stops_when_the_sandbox_cannot_be_applied() {
     let start = |flags: &[&str]| {
         world.tutti(&["start", "s"]).args(flags).args(&["--", "/bin/sh", "-c", ": > ~/marker"])
     };
+    world.user_config("sandbox.write = ['/']\n");
+    start(&[]).exits(1).says("narrow `sandbox.write`");
+    world.user_config("");
+
     link(tool("sh"), world.bin.join("sh"));
     start(&[]).env("PATH", &world.bin).exits(1).says("bubblewrap").says("--no-sandbox");
 

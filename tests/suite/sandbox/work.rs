@@ -213,3 +213,11 @@ fn git_finds_a_global_config_that_a_variable_has_moved() {
         assert_eq!(world.git(&["log", "-1", "--format=%s %an", "tutti/s"]), "a Tester");
     }
 }
+
+#[test]
+fn the_home_folder_can_be_the_project() {
+    let world = World::named("home", &[]);
+    world.commit(".gitignore", "*\n");
+    world.write(".ssh/key", "");
+    world.session_running("s", "git commit --allow-empty -m a; test ! -e ~/.ssh/key");
+}
