@@ -1,5 +1,7 @@
 //! `git tutti list`
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anstyle::Style;
 use anyhow::Result;
 use serde::Serialize;
@@ -79,17 +81,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .iter()
             .chain(&one.status.warnings)
             .for_each(|warning| console::notice(&format!("{}: {warning}", one.name)));
-        // Each pair is named once.
-        for Overlap { session, paths } in
-            one.overlaps.iter().filter(|overlap| overlap.session > one.name)
-        {
-            console::notice(&format!(
-                "{} and {session} both change {}",
-                one.name,
-                text::some_of(paths)
-            ));
-        }
     }
+    shared_files(&all).for_each(|warning| console::notice(&warning));
     if sessions.len() > all.len() {
         console::notice(&format!(
             "--all also lists {}",
@@ -97,6 +90,29 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// A sentence for each group of sessions that change the same files.
+fn shared_files(all: &[Description]) -> impl Iterator<Item = String> {
+    let mut by_path: BTreeMap<&Bytes, BTreeSet<&str>> = BTreeMap::new();
+    for Overlap { session, paths } in all.iter().flat_map(|one| &one.overlaps) {
+        for path in paths {
+            by_path.entry(path).or_default().insert(session);
+        }
+    }
+    let mut by_group: BTreeMap<BTreeSet<&str>, Vec<&Bytes>> = BTreeMap::new();
+    for (path, group) in by_path {
+        by_group.entry(group).or_default().push(path);
+    }
+    by_group.into_iter().map(|(mut group, paths)| {
+        let (last, each) =
+            (group.pop_last().unwrap_or_default(), if group.len() == 1 { "both" } else { "all" });
+        format!(
+            "{} and {last} {each} change {}",
+            Vec::from_iter(group).join(", "),
+            text::some_of(paths)
+        )
+    })
 }
 
 impl Description {

@@ -35,6 +35,9 @@ fn shows_sizes_commits_conflicts_and_overlaps_as_they_change() {
         .says("1 file, +1 -1, not all committed");
     assert!(!world.home.join("ran").exists());
 
+    let c = Work::start(&world, "c", "echo more >> shared");
+    world.tutti(&["list"]).ok().says("a, b and c all change shared").never_says("both");
+    c.sh("git checkout -q shared");
     b.sh("git checkout -q shared");
     assert_eq!(figures(&b), json!([0, 0, 0, 0, 2, []]));
     a.tutti(&["archive"]).ok();
