@@ -76,7 +76,7 @@ fn a_module_uses_only_those_in_rows_below_its_own() {
 fn only_forge_runs_gh() {
     let running: Vec<_> = sources(&Path::new(TOP).join("src"))
         .into_iter()
-        .filter(|(_, source)| source.contains("new(\"gh\")") || source.contains("which(\"gh\")"))
+        .filter(|(_, source)| source.contains("(\"gh\")"))
         .collect();
     assert!(
         !running.is_empty()

@@ -104,7 +104,11 @@ impl Tmux<'_> {
     /// Waits for the script to end, and gives its exit code.
     #[track_caller]
     pub fn exit_code(&self) -> i32 {
-        self.wait_until("the script to end", |_| !self.variable("pane_dead_status").is_empty());
+        self.wait_until("the script to end", |_| {
+            // Tmux can miss a pane's end until it next collects a child.
+            self.command(&["run-shell", "true"]).ok();
+            !self.variable("pane_dead_status").is_empty()
+        });
         self.variable("pane_dead_status").parse().unwrap()
     }
 }
