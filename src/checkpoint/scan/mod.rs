@@ -249,7 +249,8 @@ fn pair_up(names: Vec<Bytes>, known: Vec<(Bytes, Node)>) -> Vec<(Bytes, Option<N
 
 /// The user's and the project's rules. The session's own `info/exclude` could hide an agent's work.
 fn outer_rules(project: &Project) -> Result<Vec<u8>> {
-    let mut rules = Vec::new();
+    // Claude Code keeps "don't ask again" there, and would add this rule to the user's own file.
+    let mut rules = b"/.claude/settings.local.json\n".to_vec();
     for path in [
         project.git_user_file("core.excludesfile", "ignore")?,
         project.common_dir.join("info/exclude"),
