@@ -23,6 +23,12 @@ pub(super) trait Adapter: Send + Sync {
         TurnEvent::Interrupted
     }
 
+    /// The start of the commands that the user has just allowed for good, if the agent cannot
+    /// remember that itself because its settings are read-only.
+    fn standing_approval(&self, _view: &View) -> Option<String> {
+        None
+    }
+
     /// Whether this call only edits files in `worktree`. Only an agent that has no setting for
     /// "edit freely, but ask before commands" needs to know.
     fn is_edit_within(&self, _tool: &str, _input: &str, _worktree: &Path) -> bool {

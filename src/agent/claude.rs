@@ -11,6 +11,7 @@ use super::extensions::Extensions;
 use super::home::{self, Home};
 use super::input_box::{self, InputBox};
 use super::login::Login;
+use super::saved_rules::{self, SavedRules};
 use super::{Context, Launch, View, commands, hooks, instructions};
 use crate::base::{files, text};
 use crate::config::Access;
@@ -214,6 +215,8 @@ fn fill_home(
 ) -> Result<()> {
     let home = Home::of(context)?;
     home.protect(launch, "settings.json", &serde_json::to_vec_pretty(&own.settings)?)?;
+    let (path, settings) = (context.home.join("settings.json"), own.settings.clone().into());
+    launch.saved_rules = Some(SavedRules::new(context.worktree.into(), path, settings));
     home.protect(launch, "CLAUDE.md", &home::read_own(&own.folder.join("CLAUDE.md"))?)?;
     let keys = home::read_own(&own.folder.join("keybindings.json"))?;
     home.protect(
@@ -286,10 +289,8 @@ fn settings(context: &Context) -> Result<Value> {
     let users = context.user.agent.allow_commands.iter().map(String::as_str);
     let commands =
         instructions::OUR_COMMANDS.iter().copied().chain(users.filter(|it| !it.trim().is_empty()));
-    let escaped =
-        |command: &str| command.trim().replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
-    let mut allow: Vec<_> =
-        commands.map(|command| format!("Bash({}:*)", escaped(command))).collect();
+    let rule = |command: &str| saved_rules::rule("Bash", Some(&format!("{}:*", command.trim())));
+    let mut allow: Vec<_> = commands.map(rule).collect();
     if context.access == Access::Edit {
         // The `acceptEdits` mode would also run `rm`, `mv` and `sed` unasked.
         allow.push("Edit(./**)".into());

@@ -123,6 +123,16 @@ impl Adapter for Codex {
         }
     }
 
+    fn standing_approval(&self, view: &View) -> Option<String> {
+        const NOTICE: &str = "✔ You approved codex to always run commands that start with ";
+        let lines = input_box::lines(view.screen);
+        let at = lines.iter().rposition(|line| line.starts_with(NOTICE))?;
+        let start = lines[at][NOTICE.len()..].trim_end();
+        // A start that is cut short would allow more than the user did.
+        let is_whole = lines.get(at + 1)?.trim().is_empty() && !start.ends_with(['.', '…']);
+        is_whole.then(|| start.into())
+    }
+
     fn is_edit_within(&self, tool: &str, patch: &str, worktree: &Path) -> bool {
         let headers = patch.lines().filter_map(|line| line.trim().strip_prefix("*** "));
         let mut paths =

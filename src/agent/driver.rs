@@ -3,21 +3,25 @@
 //! Hooks say most of what happens. The screen fills the gaps: Claude Code reports no interrupt,
 //! Codex no API error, and neither says when a dialog has been answered.
 
+mod approvals;
+mod draft;
 mod follow;
 mod interruption;
 mod mailbox;
+mod suspension;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::adapter::{Abilities, Adapter, Sight};
 use super::hooks::{self, Kind, Report};
 use super::{Activity, Agent, Launch, Step, TurnEvent, View};
+use approvals::Approvals;
 use interruption::Interruption;
 use mailbox::Mailbox;
+use suspension::Suspension;
 
 /// How long an agent that reports nothing must be silent for its turn to count as over.
 const QUIET: Duration = Duration::from_secs(2);
@@ -41,10 +45,11 @@ pub struct Driver {
     interruption: Option<Interruption>,
     /// From an interrupt to the next prompt, the agent may not wake itself.
     is_halted: bool,
+    suspension: Suspension,
     mailbox: Mailbox,
     given_prompt: Option<String>,
     conversation: Option<String>,
-    free_edits: Option<PathBuf>,
+    approvals: Approvals,
     command_mark: Option<String>,
 }
 
@@ -65,10 +70,11 @@ impl Driver {
             last_event: None,
             interruption: None,
             is_halted: false,
+            suspension: Suspension::default(),
             mailbox,
             given_prompt: launch.given_prompt.clone(),
             conversation: launch.conversation.clone(),
-            free_edits: launch.free_edits.clone(),
+            approvals: Approvals::new(launch),
             command_mark: launch.command_mark.clone(),
         }
     }
@@ -84,6 +90,7 @@ impl Driver {
 
     pub fn wants_ticks(&self) -> bool {
         match self.activity {
+            _ if self.suspension.is_possible() => true,
             Activity::NeedsYou if self.interruption.is_none() => {
                 self.abilities.is_built_in
                     && !matches!(self.seen, Some((Sight::Other | Sight::Question, _)))
@@ -121,7 +128,15 @@ impl Driver {
     }
 
     pub fn user_typed(&mut self, keys: &[u8]) -> Vec<Step> {
-        self.mailbox.user_typed(keys);
+        self.approvals.user_typed();
+        if self.abilities.takes_messages {
+            self.suspension.take_keys(keys);
+        }
+        let is_ready = matches!(self.seen, Some((Sight::Ready, _)));
+        let entered = self.mailbox.user_typed(keys, is_ready);
+        if let Some(prompt) = entered.filter(|_| !self.abilities.reports_turns) {
+            return vec![self.enter(TurnEvent::Prompt(prompt))];
+        }
         if self.activity == Activity::NeedsYou
             && !self.abilities.is_built_in
             && keys.contains(&b'\r')
@@ -155,12 +170,11 @@ impl Driver {
             Kind::Wakeup => {
                 steps.push(self.enter(TurnEvent::Prompt("A background task ended".into())))
             }
-            Kind::Permission { tool, input } => {
-                let is_free = |folder: &PathBuf| self.adapter.is_edit_within(&tool, &input, folder);
-                steps.push(if self.free_edits.as_ref().is_some_and(is_free) {
+            Kind::Permission(request) => {
+                steps.push(if self.approvals.cover(&*self.adapter, &request) {
                     Step::Reply(hooks::allow())
                 } else {
-                    self.enter(TurnEvent::NeedsYou(describe_request(&tool, &input)))
+                    self.enter(TurnEvent::NeedsYou(request.describe()))
                 });
             }
             Kind::Done(message) => steps.push(self.enter(TurnEvent::Done(message))),
@@ -189,8 +203,10 @@ impl Driver {
             self.seen.filter(|(seen, _)| *seen == sight).map_or(view.now, |(_, since)| since);
         self.seen = Some((sight, since));
         let shown_for = view.now.saturating_duration_since(since);
-        let mut steps = Vec::new();
+        let mut steps =
+            Vec::from_iter(self.suspension.is_time_to_wake(view.now).then_some(Step::Wake));
         if self.abilities.is_built_in {
+            self.approvals.learn(&*self.adapter, view);
             steps.extend(self.follow_screen(view, sight, shown_for));
         } else {
             steps.extend(self.follow_output(view, sight));
@@ -223,6 +239,9 @@ impl Driver {
     }
 
     fn enter(&mut self, event: TurnEvent) -> Step {
+        if !matches!(event, TurnEvent::NeedsYou(_)) {
+            self.approvals.close_dialog();
+        }
         (self.activity, self.is_in_turn) = match event {
             TurnEvent::Prompt(_) => (Activity::Working, true),
             TurnEvent::NeedsYou(_) => (Activity::NeedsYou, self.is_in_turn),
@@ -235,14 +254,5 @@ impl Driver {
         self.last_event = None;
         self.has_shown_question = false;
         Step::Event(event)
-    }
-}
-
-fn describe_request(tool: &str, input: &str) -> String {
-    let edited =
-        input.lines().find_map(|line| Some(line.strip_prefix("*** ")?.split_once("File: ")?.1));
-    match edited.filter(|_| tool == "apply_patch").unwrap_or(input) {
-        "" => format!("the agent asks to use {tool}"),
-        input => format!("{tool}: {input}"),
     }
 }

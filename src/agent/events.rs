@@ -34,6 +34,8 @@ pub enum TurnEvent {
 pub enum Step {
     /// Write these bytes to the agent's terminal.
     Type(Vec<u8>),
+    /// Send SIGCONT to the agent.
+    Wake,
     Event(TurnEvent),
     Delivered(u64),
     /// The message with this id was not taken, for this reason.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Context;
+use super::{Context, saved_rules};
 use crate::base::{bytes, text};
 use crate::refuse;
 
@@ -19,14 +19,47 @@ pub(super) enum Kind {
     Prompt(String),
     /// The agent is about to wake itself, because a background task of its own has ended.
     Wakeup,
-    Permission {
-        tool: String,
-        input: String,
-    },
+    Permission(Request),
     Done(String),
     Interrupted,
     Failed(String),
     Other,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Request {
+    pub tool: String,
+    /// The command, patch, path or address.
+    pub input: String,
+    /// The rules that "don't ask again" would save.
+    pub offers: Vec<String>,
+}
+
+impl Request {
+    fn read(hook: &Value) -> Self {
+        let input =
+            ["command", "file_path", "url"].iter().find_map(|key| hook["tool_input"][key].as_str());
+        let suggestions = hook["permission_suggestions"].as_array().into_iter().flatten();
+        let rules = suggestions.filter_map(|suggestion| suggestion["rules"].as_array()).flatten();
+        let spell = |rule: &Value| {
+            Some(saved_rules::rule(rule["toolName"].as_str()?, rule["ruleContent"].as_str()))
+        };
+        Self {
+            tool: hook["tool_name"].as_str().unwrap_or_default().into(),
+            input: input.unwrap_or_default().into(),
+            offers: rules.filter_map(spell).collect(),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let Self { tool, input, .. } = self;
+        let edited =
+            input.lines().find_map(|line| Some(line.strip_prefix("*** ")?.split_once("File: ")?.1));
+        match edited.filter(|_| tool == "apply_patch").unwrap_or(input) {
+            "" => format!("the agent asks to use {tool}"),
+            input => format!("{tool}: {input}"),
+        }
+    }
 }
 
 impl Report {
@@ -35,15 +68,7 @@ impl Report {
         let field = |name: &str| hook[name].as_str().unwrap_or_default().to_owned();
         let is_subagent = hook["agent_id"].is_string();
         let kind = match hook["hook_event_name"].as_str()? {
-            "PermissionRequest" => {
-                let input = ["command", "file_path", "url"]
-                    .iter()
-                    .find_map(|key| hook["tool_input"][key].as_str());
-                Kind::Permission {
-                    tool: field("tool_name"),
-                    input: input.unwrap_or_default().into(),
-                }
-            }
+            "PermissionRequest" => Kind::Permission(Request::read(&hook)),
             _ if is_subagent => Kind::Other,
             "UserPromptSubmit" => match field("prompt") {
                 prompt if prompt.starts_with("<task-notification>") => Kind::Wakeup,

@@ -90,7 +90,7 @@ fn find(context: &Context, own: &str) -> Result<VecDeque<(PathBuf, bool)>> {
     let list = Git::at(context.worktree, ["ls-files", "-z", "--", ":(glob).claude/rules/**/*.md"]);
     let mut list = list.args(patterns).into_command();
     list.env_clear().envs(super::baseline());
-    let listed = (context.confine)(list)?.output()?.stdout;
+    let listed = (context.confine)(list, &[])?.output()?.stdout;
     let mut nested: Vec<Bytes> = listed.split(|byte| *byte == 0).map(Bytes::from).collect();
     nested.sort_by_key(|path| (bytes::folders_of(path).count(), !path.ends_with(own.as_bytes())));
     let top = names.into_iter().find(|name| context.worktree.join(name).exists());

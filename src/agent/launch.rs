@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 
 use super::adapter::Purpose;
 use super::login::{Login, SharedLogin};
+use super::saved_rules::SavedRules;
 use super::{Agent, custom, environment, message};
 use crate::base::{Notify, files, text};
 use crate::config::{Access, UserConfig};
@@ -20,6 +21,8 @@ use crate::trust::Approved;
 
 /// Linux refuses an argument of 128 KiB. A longer first prompt is typed instead.
 const LONGEST_ARGUMENT: usize = 100_000;
+
+type Confine<'a> = &'a dyn Fn(Command, &[PathBuf]) -> Result<Command>;
 
 pub struct Context<'a> {
     pub project: &'a Project,
@@ -41,8 +44,9 @@ pub struct Context<'a> {
     pub variables: &'a [(String, OsString)],
     /// The approved `[env]`, expanded.
     pub project_env: &'a [(String, OsString)],
-    /// Puts a command in the session's sandbox, with exactly the variables that are set on it.
-    pub confine: &'a dyn Fn(Command) -> Result<Command>,
+    /// Puts a command in the session's sandbox, with exactly the variables that are set on it,
+    /// and with these further paths readable.
+    pub confine: Confine<'a>,
     pub notify: Notify<'a>,
 }
 
@@ -63,6 +67,7 @@ pub struct Launch {
     pub(super) prompt_to_type: Option<String>,
     /// The folder in which we approve edits on the user's behalf.
     pub(super) free_edits: Option<PathBuf>,
+    pub(super) saved_rules: Option<SavedRules>,
     /// The variable, as `NAME=VALUE`, that the agent gives its commands and nothing else.
     pub(super) command_mark: Option<String>,
 }
@@ -154,7 +159,7 @@ impl Launch {
         let mut command = Command::new(&self.command[0]);
         command.args(args).current_dir(context.worktree).env_clear().envs(&self.env);
         command.envs(context.variables.iter().map(|(name, value)| (name, value)));
-        let mut command = (context.confine)(command)?;
+        let mut command = (context.confine)(command, &self.readable)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         Ok(command)
     }

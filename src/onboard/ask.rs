@@ -34,7 +34,7 @@ pub fn draft_change(
     let (home, settings) = (scratch.private.join("home"), scratch.private.join("settings"));
     [&home, &settings].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
     let mut policy = scratch.policy(project, &user)?;
-    policy.write(&home).read(&settings).read(agent.program());
+    policy.write(&home).read(&settings);
     policy.probe()?;
     let ask = |prompt: &str| {
         agent.answer(&Context {
@@ -51,7 +51,9 @@ pub fn draft_change(
             sandboxed: user.sandbox.enabled,
             variables: &[("TMPDIR".into(), sandbox::temp_folder(&scratch.private).into())],
             project_env: &[],
-            confine: &|command| policy.wrap(command),
+            confine: &|command, readable| {
+                readable.iter().fold(&mut policy.clone(), sandbox::Policy::read).wrap(command)
+            },
             notify,
         })
     };

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use bstr::ByteSlice;
-
+use super::draft::Draft;
 use crate::agent::adapter::{Abilities, Sight};
 use crate::agent::{Step, View, message};
 
@@ -36,8 +35,7 @@ pub(super) struct Mailbox {
     pub is_held: bool,
     /// What the agent is to be told with its next prompt.
     pub notes: Vec<String>,
-    /// Whether the user's keys since the last Enter have left text in the input.
-    has_draft: bool,
+    draft: Draft,
     has_new_keys: bool,
     last_key: Option<Instant>,
 }
@@ -50,7 +48,7 @@ impl Mailbox {
             delivery: None,
             is_held: false,
             notes: Vec::new(),
-            has_draft: false,
+            draft: Draft::default(),
             has_new_keys: false,
             last_key: None,
         }
@@ -69,33 +67,24 @@ impl Mailbox {
     }
 
     pub fn has_draft(&self) -> bool {
-        self.has_draft
+        !self.draft.is_empty()
     }
 
     pub fn take_notes(&mut self) -> Option<String> {
         Some(std::mem::take(&mut self.notes).join("\n\n")).filter(|notes| !notes.is_empty())
     }
 
-    pub fn user_typed(&mut self, keys: &[u8]) {
-        if keys.contains_str("\x1b[200~") {
-            self.has_draft = true;
-        } else if keys.starts_with(b"\x1b") {
-            // Of these sequences, only keys count: terminals also report focus, the mouse and colours.
-            let is_key =
-                keys.len() <= 2 || !keys.contains(&b'?') && b"ABu~".contains(&keys[keys.len() - 1]);
-            self.has_new_keys |= is_key;
-            return;
-        } else if let Some(last) =
-            keys.iter().rfind(|key| **key >= b' ' || b"\r\x03\x15".contains(key))
-        {
-            self.has_draft = *last >= b' ';
-        }
-        self.has_new_keys = true;
+    /// Gives the prompt that these keys enter, if it was begun at an input known to be ready.
+    /// Anything else that is typed may be a password.
+    pub fn user_typed(&mut self, keys: &[u8], is_ready: bool) -> Option<String> {
+        let (entered, is_key) = self.draft.take_keys(keys, is_ready);
+        self.has_new_keys |= is_key;
+        entered
     }
 
     /// Takes the agent's word that it got a prompt. Gives the message's own text if it was ours.
     pub fn confirm(&mut self, heard: &str, steps: &mut Vec<Step>) -> Option<String> {
-        self.has_draft = false;
+        self.draft = Draft::default();
         let is_ours =
             |it: &mut Delivery| !self.abilities.is_built_in || is_echo(heard, &it.message.text);
         let message = self.delivery.take_if(is_ours)?.message;
@@ -117,7 +106,7 @@ impl Mailbox {
         if self.is_delivering() {
             return self.press_enter(view, sight);
         }
-        let is_empty = sight == Sight::Ready || sight == Sight::Unknown && !self.has_draft;
+        let is_empty = sight == Sight::Ready || sight == Sight::Unknown && self.draft.is_empty();
         let is_user_typing = self.last_key.is_some_and(|key| view.now < key + ECHO);
         if !is_open || !is_empty || is_user_typing || self.is_held {
             return None;

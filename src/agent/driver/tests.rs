@@ -57,6 +57,7 @@ impl Bench {
         for step in action(&mut self.driver) {
             match step {
                 Step::Type(keys) => self.typed += &String::from_utf8(keys).unwrap(),
+                Step::Wake => {}
                 Step::Event(event) => self.events.push(event),
                 Step::Delivered(id) => self.receipts.push((id, true)),
                 Step::Undeliverable(id, _) => self.receipts.push((id, false)),
@@ -224,7 +225,8 @@ fn no_report_and_no_screen_breaks_the_driver() {
     for seed in 0..90 {
         let random = &mut fastrand::Rng::with_seed(seed);
         let mut bench = Bench::new(["claude", "codex", "mine"][seed as usize % 3]);
-        bench.driver.free_edits = Some("/nowhere".into());
+        bench.driver.approvals =
+            Approvals::new(&Launch { free_edits: Some("/nowhere".into()), ..Launch::default() });
         for id in 0..120 {
             let mut json = value(random, 0).to_string().into_bytes();
             let at = random.usize(..json.len());

@@ -128,7 +128,11 @@ impl Supervisor {
                 .map(|approved| session.project_env(approved))
                 .transpose()?
                 .unwrap_or_default(),
-            confine: &|command| session.confine_with(Role::Git, command, open),
+            confine: &|command, readable| {
+                session.confine_with(Role::Git, command, |policy| {
+                    open(readable.iter().fold(policy, Policy::read));
+                })
+            },
             notify,
         })?;
         let left_out = agent::left_out(&session.project, session.worktree());

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rustix::process::Signal;
 
 use super::agent::Running;
 use super::{Event, Supervisor};
@@ -163,6 +164,7 @@ impl Turns<'_> {
         for step in steps {
             match step {
                 Step::Type(bytes) => self.agent.host.type_in(bytes),
+                Step::Wake => self.agent.host.signal(Signal::CONT),
                 Step::Reply(bytes) => reply.extend(bytes),
                 Step::Event(event) => alert = self.on_event(event).or(alert),
                 Step::Delivered(id) => self.settle_message(id, None),

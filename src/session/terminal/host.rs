@@ -217,8 +217,12 @@ impl Host {
 
     /// Does what closing a terminal does. A shell ignores anything else.
     pub fn hang_up(&self) {
+        self.signal(Signal::HUP);
+    }
+
+    pub fn signal(&self, signal: Signal) {
         let _ = termios::tcgetsid(&self.master)
-            .and_then(|leader| rustix::process::kill_process_group(leader, Signal::HUP));
+            .and_then(|leader| rustix::process::kill_process_group(leader, signal));
     }
 
     fn resize(&self, size: Size) {

@@ -1,6 +1,7 @@
 //! What each access level lets an agent do unasked.
 
 use super::{Desk, for_agents};
+use crate::support::{as_ordinary_user, in_private_network};
 
 for_agents!(ask_asks_for_all_but_what_the_user_allowed: claude, codex);
 fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
@@ -49,6 +50,27 @@ fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
     desk.reaches("working");
 }
 
+for_agents!(dont_ask_again_lasts_and_leaves_no_files: claude, codex);
+fn dont_ask_again_lasts_and_leaves_no_files(desk: Desk) {
+    desk.world.write(desk.world.bin.join("build"), "#!/bin/sh\n");
+    desk.start(&["-p", "Go {{run build all}}"]);
+    let terminal = desk.attach();
+    terminal.wait_for("t ask again");
+    desk.until("the user's answer counts", || {
+        terminal.keys(&["2"]);
+        !terminal.screen().contains("t ask again")
+    });
+    desk.reaches("idle");
+    terminal.keys(&["C-u"]);
+    // Claude Code takes a moment to notice a new rule.
+    let again =
+        if desk.is_claude() { "{{run sleep 1.5}} {{run build all}}" } else { "{{run build all}}" };
+    desk.turn(again, "idle");
+    assert!(!desk.file(".claude/settings.local.json").exists());
+    assert_eq!(desk.world.tutti(&["diff", "--name-status"]).ok().stdout, "");
+    desk.turn("{{run build all; touch more}}", "needs-you");
+}
+
 for_agents!(edit_asks_only_for_commands_and_for_files_elsewhere: claude, codex);
 fn edit_asks_only_for_commands_and_for_files_elsewhere(desk: Desk) {
     desk.start(&[
@@ -93,4 +115,15 @@ echo "key:$ANTHROPIC_API_KEY$SCRIPTED_KEY"
     ]);
     desk.reaches("idle");
     assert_eq!(desk.world.read(desk.file("result")), "changed scratch\nkey:\n");
+}
+
+#[test]
+fn an_ordinary_user_gets_the_same() {
+    in_private_network(|| {
+        as_ordinary_user(|| {
+            for agent in ["claude", "codex"] {
+                Desk::open(agent, full_never_asks_and_still_cannot_change_its_settings);
+            }
+        });
+    });
 }

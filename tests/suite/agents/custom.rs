@@ -1,15 +1,6 @@
 //! Choosing an agent, and agents that a config defines.
 
-use crate::support::{World, eventually};
-
-fn listed(world: &World, field: &str) -> String {
-    let all = world.tutti(&["list", "--json"]).json();
-    all[0][field].as_str().unwrap().into()
-}
-
-fn worktree(world: &World) -> std::path::PathBuf {
-    listed(world, "path").into()
-}
+use crate::support::World;
 
 #[test]
 fn a_missing_or_unknown_agent_is_a_clear_error() {
@@ -35,14 +26,14 @@ access = { ask = ["--careful"], full = ["--bold"] }
 pass_env = ["MY_KEY"]"#,
     );
     world
-        .tutti(&["start", "--agent", "mine", "--access", "edit", "-p", "a $(b) {home}"])
+        .tutti(&["start", "one", "--agent", "mine", "--access", "edit", "-p", "a $(b) {home}"])
         .env("MY_KEY", "k")
         .ok();
     assert_eq!(
-        world.read(worktree(&world).join("arguments")),
+        world.read(world.worktree_of("one").join("arguments")),
         "k\n--careful\n--ask=a $(b) {home}\n"
     );
-    assert!(!worktree(&world).join("theirs").exists());
+    assert!(!world.worktree_of("one").join("theirs").exists());
 }
 
 #[test]
@@ -54,12 +45,9 @@ fn an_agent_reports_its_turns_or_is_checkpointed_when_quiet() {
         world.user_config(&format!(
             "agents.mine.command = ['sh', '-c', 'while read -r line; do {turn}; done']"
         ));
-        world.tutti(&["start", "--detach", "--agent", "mine", "-p", "first"]).ok();
+        world.tutti(&["start", "one", "--detach", "--agent", "mine", "-p", "first"]).ok();
         world.tutti(&["send", "second"]).ok();
-        eventually("both turns have checkpoints", || {
-            let all = world.tutti(&["checkpoints", "--json"]).json();
-            all[1]["label"] == "first" && all[2]["label"] == "second"
-        });
-        eventually("the session is idle", || listed(&world, "state") == "idle");
+        world.tutti(&["wait"]).ok();
+        assert_eq!(world.timeline("one"), ["start", "turn: first", "turn: second"]);
     }
 }

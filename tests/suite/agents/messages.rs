@@ -66,3 +66,21 @@ fn a_message_arrives_whole_and_stays_text(desk: Desk) {
     assert!(!desk.model.has_seen("not-to-be-attached"));
     assert!(!desk.file("ran").exists() && !desk.file("first-ran").exists());
 }
+
+for_agents!(shift_enter_and_ctrl_z_work_after_attaching: claude, codex);
+fn shift_enter_and_ctrl_z_work_after_attaching(desk: Desk) {
+    desk.start(&[]);
+    desk.reaches("idle");
+    let terminal = desk.attach();
+    terminal.wait_for("for shortcuts");
+    terminal.paste("upper");
+    terminal.wait_for("upper");
+    terminal.type_text("\x1b[13;2u");
+    terminal.paste("lower");
+    terminal.wait_for("lower");
+    terminal.keys(&["C-z"]);
+    desk.until("the agent takes keys again", || {
+        terminal.keys(&["Enter"]);
+        desk.model.has_seen(r"upper\nlower")
+    });
+}

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::support::model_server::ModelServer;
-use crate::support::{Tmux, World, in_private_network};
+use crate::support::{Tmux, World, in_private_network, patience};
 
 /// Makes a test for each named agent from a function that takes a [`Desk`].
 macro_rules! for_agents {
@@ -63,17 +63,17 @@ impl Desk {
     }
 
     fn file(&self, name: &str) -> PathBuf {
-        PathBuf::from(self.world.tutti(&["path"]).ok().stdout.trim_end()).join(name)
+        self.world.worktree_of("one").join(name)
     }
 
     fn state(&self) -> String {
-        self.world.tutti(&["list", "--json"]).json()[0]["state"].as_str().unwrap().into()
+        self.world.listed("one")["state"].as_str().unwrap().into()
     }
 
     /// Waits, and shows the agent's screen if that is in vain.
     #[track_caller]
     fn until(&self, what: &str, holds: impl Fn() -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(90);
+        let deadline = Instant::now() + patience();
         while !holds() {
             if Instant::now() > deadline || self.state() == "stopped" {
                 let terminal = self.attach();

@@ -23,6 +23,15 @@ fn a_preset_asks_and_ignores_the_repositorys_settings(desk: Desk) {
         desk.hears("during-dialog");
         assert!(desk.labels().iter().any(|label| label.contains("heron")));
         desk.reaches("idle");
+        terminal.paste("By hand {{say ok}}");
+        terminal.wait_for("By hand");
+        desk.until("the typed prompt is noticed", || {
+            terminal.keys(&["Enter"]);
+            desk.model.has_seen("By hand")
+        });
+        desk.until("it is the last prompt", || {
+            desk.world.tutti(&["status"]).ok().stdout.contains("By hand")
+        });
     } else {
         assert!(!terminal.wait_for("Edit the files?").contains("Read-only file system"));
         terminal.keys(&["n", "Enter"]);

@@ -22,7 +22,10 @@ fn the_environment_is_exactly_this(mut desk: Desk) {
     desk.world.env.extend(others.split_whitespace().map(|name| (name.into(), "".into())));
     let Desk { world, agent, .. } = &desk;
     let record = "tr '\\0' '\\n' < /proc/$$/environ > environment";
-    world.write(world.bin.join("recorder"), format!("#!/bin/sh\n{record}\nexec {agent} \"$@\"\n"));
+    // Installers put an agent in its own home, which the sandbox hides.
+    let recorder = world.home.join(format!(".{agent}/packages/recorder"));
+    world.write(&recorder, format!("#!/bin/sh\n{record}\nexec {agent} \"$@\"\n"));
+    fs_err::os::unix::fs::symlink(recorder, world.bin.join("recorder")).unwrap();
     world.user_config(&format!(
         "agent.env.allow = ['FROM_USER']\nagents.{agent}.command = ['recorder']"
     ));
@@ -52,8 +55,7 @@ fn the_environment_is_exactly_this(mut desk: Desk) {
 
     world.tutti(&["start", "two", "--agent", "theirs"]).ok();
     world.tutti(&["wait", "-s", "two"]).ok();
-    let theirs = world.tutti(&["path", "-s", "two"]).ok().stdout;
-    assert_eq!(names(format!("{}/environment", theirs.trim_end()).into()), expected(""));
+    assert_eq!(names(world.worktree_of("two").join("environment")), expected(""));
 }
 
 for_agents!(a_login_file_is_shared_both_ways: claude, codex);
@@ -134,4 +136,12 @@ fn a_cloud_provider_gets_its_credentials(mut desk: Desk) {
     desk.until("a request is signed with the profile's key", || {
         was_sent(&desk, "Credential=AKIAMADEUP")
     });
+}
+
+for_agents!(one_question_is_answered_without_edits: claude, codex);
+fn one_question_is_answered_without_edits(desk: Desk) {
+    let wish = "{{write edited x}} {{say ```toml\n[check]\nrun = 'drafted'\n```}}";
+    let asked = desk.world.tutti(&["config", "ask", "--agent", desk.agent, wish]).outcome();
+    asked.says("run = 'drafted'");
+    assert_eq!(desk.world.git(&["status", "--porcelain"]), "");
 }

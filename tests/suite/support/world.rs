@@ -239,7 +239,7 @@ impl Outcome {
 }
 
 /// How long a wait lasts before it counts as a hang. `TUTTI_TEST_PATIENCE` sets it, in seconds.
-pub(super) fn patience() -> Duration {
+pub fn patience() -> Duration {
     Duration::from_secs(
         std::env::var("TUTTI_TEST_PATIENCE").map_or(90, |text| text.parse().unwrap()),
     )
