@@ -220,7 +220,10 @@ impl Driver {
                 // Before the Enter, so that the checkpoint from before the turn holds none of it.
                 steps.push(self.enter(TurnEvent::Prompt(prompt)));
             }
-            steps.extend(typing);
+            steps.extend(typing.map(|step| match step {
+                Step::Event(event) => self.enter(event),
+                step => step,
+            }));
         }
         steps
     }

@@ -89,8 +89,10 @@ impl Driver {
             }
             (Activity::Working, Sight::Busy) => None,
             (Activity::Working, _) if is_quiet => {
+                // This event comes from the screen, so what the screen showed still holds.
+                let seen = self.seen;
                 let step = self.enter(TurnEvent::Quiet);
-                self.last_event = Some(last_event);
+                (self.seen, self.last_event) = (seen, Some(last_event));
                 Some(step)
             }
             (Activity::NeedsYou, Sight::Question | Sight::Unknown) => None,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::draft::Draft;
 use crate::agent::adapter::{Abilities, Sight};
-use crate::agent::{Step, View, message};
+use crate::agent::{Step, TurnEvent, View, message};
 
 /// The screen may not show a key yet that was pressed less than this long ago.
 const ECHO: Duration = Duration::from_secs(1);
@@ -164,7 +164,12 @@ impl Mailbox {
 
 impl Message {
     fn undeliverable(self, cause: &str) -> Option<Step> {
-        self.id.map(|id| Step::Undeliverable(id, cause.into()))
+        Some(match self.id {
+            Some(id) => Step::Undeliverable(id, cause.into()),
+            None => {
+                Step::Event(TurnEvent::Failed(format!("the prompt was not delivered: {cause}")))
+            }
+        })
     }
 }
 

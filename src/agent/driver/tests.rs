@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::agent::Choice;
+use crate::agent::saved_rules::SavedRules;
 use crate::config::{AgentDefinition, UserConfig};
 
 const RULE: &str = "────────";
@@ -166,6 +167,45 @@ fn a_custom_agent_gets_one_line_and_only_when_nothing_is_typed() {
         (bench.typed.as_str(), bench.receipts.as_slice()),
         ("Note.  a !b\r", [(1, true)].as_slice())
     );
+}
+
+#[test]
+fn a_first_prompt_that_cannot_be_typed_fails_the_turn() {
+    let mut bench = Bench::new("mine");
+    bench.driver.mailbox.add(None, "long ".repeat(1000));
+    bench.wait(9);
+    assert_eq!((bench.typed.as_str(), bench.driver.activity()), ("", Activity::Failed));
+}
+
+#[test]
+fn a_rule_that_an_agent_saves_for_itself_allows_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (saved, settings) =
+        (folder.path().join(".claude/settings.local.json"), folder.path().join("ours"));
+    fs_err::create_dir(folder.path().join(".claude")).unwrap();
+    fs_err::write(&settings, "").unwrap();
+    let rules = SavedRules::new(folder.path().into(), settings.clone(), json!({}));
+    let mut bench = Bench::idle_claude();
+    bench.driver.approvals =
+        Approvals::new(&Launch { saved_rules: Some(rules), ..Launch::default() });
+    let save = |rules: &[&str]| {
+        fs_err::write(&saved, json!({"permissions": {"allow": rules}}).to_string()).unwrap()
+    };
+    let ask = |bench: &mut Bench, tool: &str| {
+        let request = json!({"hook_event_name": "PermissionRequest", "permission_suggestions": [{"rules": [{"toolName": tool}]}]});
+        bench.act(|driver| driver.report(request.to_string().as_bytes())).show("a dialog");
+    };
+    ask(&mut bench, "Unanswered");
+    save(&["Unanswered", "Planted"]);
+    bench.tick();
+    ask(&mut bench, "Planted");
+    bench.act(|driver| driver.user_typed(b"3")).tick();
+    ask(&mut bench, "Chosen");
+    save(&["Unanswered", "Planted", "Chosen", "Unoffered"]);
+    bench.act(|driver| driver.user_typed(b"2")).tick();
+    let settings: serde_json::Value =
+        serde_json::from_slice(&fs_err::read(settings).unwrap()).unwrap();
+    assert_eq!(settings, json!({"permissions": {"allow": ["Chosen"]}}));
 }
 
 #[test]

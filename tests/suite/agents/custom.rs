@@ -29,6 +29,7 @@ pass_env = ["MY_KEY"]"#,
         .tutti(&["start", "one", "--agent", "mine", "--access", "edit", "-p", "a $(b) {home}"])
         .env("MY_KEY", "k")
         .ok();
+    world.tutti(&["wait"]).ok();
     assert_eq!(
         world.read(world.worktree_of("one").join("arguments")),
         "k\n--careful\n--ask=a $(b) {home}\n"
