@@ -43,7 +43,7 @@ fn shell_passes_on_words_input_folder_and_exit_code() {
 fn the_shell_has_a_terminal_of_its_own() {
     let world = World::new();
     Session::run(&world, "s", "true");
-    let terminal = world.terminal("SHELL=/bin/bash git tutti shell");
+    let terminal = world.terminal("SHELL=/bin/bash git tutti shell; echo ended with $?; cat");
     terminal.wait_for("in the sandbox");
     terminal.type_text("sh -c 'echo sleep$0; exec sleep 600' ing\r");
     terminal.wait_for("sleeping");
@@ -57,7 +57,7 @@ fn the_shell_has_a_terminal_of_its_own() {
     terminal.keys(&["C-c"]);
     terminal.wait_for("^C");
     terminal.type_text("touch ~/new; exit 5\r");
-    assert_eq!(terminal.exit_code(), 5);
+    terminal.wait_for("ended with 5");
     assert!(!world.home.join("new").exists());
 }
 
