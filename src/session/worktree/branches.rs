@@ -79,6 +79,8 @@ impl Session {
         }
         let _lock = Lock::exclusive(&self.lock_path("branch"))?;
         let Some(tip) = unpublished() else { return Ok(()) };
+        // The branch outlives the session, and is of no use without them.
+        self.project.import_lfs_objects(&self.git_dir())?;
         let mut serve = Command::new("git");
         serve.arg("upload-pack").arg(self.git_dir()).env("GIT_PROTOCOL", "version=2");
         // Git adds the repository's path to this line, where `:` takes it.
