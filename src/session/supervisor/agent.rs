@@ -101,6 +101,9 @@ impl Supervisor {
         if session.live().since.is_some() {
             self.checkpoint(Kind::BeforeTurn, None)?;
             self.or_warn(session.refresh_branches());
+        } else if session.checkpoints()?.is_empty() {
+            // Its start was cut off.
+            self.checkpoint(Kind::Start, None)?;
         }
 
         let (home, settings) = (session.private().join("home"), session.private().join("settings"));
