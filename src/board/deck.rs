@@ -94,7 +94,10 @@ impl<'a> Deck<'a> {
         if let Some(latest) = journal.latest()? {
             deck.last_id = latest.note.last_id;
             for file in store.objects.tree(latest.tree)? {
-                deck.stored.insert(str::from_utf8(&file.name)?.parse()?, file.id);
+                // A card that a damaged store has lost must not take the board with it.
+                if store.objects.has(file.id)? {
+                    deck.stored.insert(str::from_utf8(&file.name)?.parse()?, file.id);
+                }
             }
         }
         Ok(deck)

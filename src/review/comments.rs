@@ -201,12 +201,14 @@ impl Saved {
 
 impl Anchored {
     fn place(self, diff: &Diff) -> Result<Comment> {
-        let then = diff.store.objects.read(self.blob)?;
+        // If a damaged store has lost that version, the comment stays, as an outdated one.
+        let is_kept = diff.store.objects.has(self.blob)?;
+        let then = if is_kept { diff.store.objects.read(self.blob)? } else { Vec::new() };
         let mut lines = *self.lines.start() as usize - 1..*self.lines.end() as usize;
         let quote = hunks::lines(&then).get(lines.clone()).unwrap_or_default().concat();
         let (mut path, mut outdated) = (self.path, true);
         let file = diff.find_successor(&path, &then)?;
-        if let Some(file) = file.filter(|file| file.version(self.side).is_some()) {
+        if let Some(file) = file.filter(|file| is_kept && file.version(self.side).is_some()) {
             anchor::Followed { lines, outdated } =
                 anchor::follow(&then, lines, &diff.text(&file, self.side)?);
             path = file.path;
