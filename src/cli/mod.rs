@@ -41,8 +41,16 @@ enum Command {
 pub fn main() -> ExitCode {
     project::complete_if_asked();
     let interface = Command::Board(board::Command::Ui(Default::default()));
-    run(Arguments::parse().command.unwrap_or(interface))
-        .unwrap_or_else(|error| console::report(&error))
+    run(parse().command.unwrap_or(interface)).unwrap_or_else(|error| console::report(&error))
+}
+
+/// A usage error quotes its argument, which may be a file name that somebody else chose.
+fn parse() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        let escaped =
+            std::env::args_os().map(|word| crate::base::text::harmless(word.as_encoded_bytes()));
+        Arguments::try_parse_from(escaped).err().unwrap_or(error).exit()
+    })
 }
 
 fn run(command: Command) -> Result<ExitCode> {
