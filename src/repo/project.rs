@@ -243,9 +243,15 @@ impl Project {
 
 /// The checkout whose `tutti.toml` counts, seen from the linked worktree at `top`.
 fn main_checkout(top: &Path, common_dir: &Path) -> Result<PathBuf> {
+    const NAME_IT: &str =
+        "in the checkout whose tutti.toml should count, run `git config tutti.checkout \"$PWD\"`";
     let setting = |key| Git::at(top, ["config", "--local", "--path", key]).answer();
     if let Some(path) = setting("tutti.checkout")?.or(setting("core.worktree")?) {
-        return Ok(fs_err::canonicalize(common_dir.join(bytes::as_path(&path)))?);
+        let path = common_dir.join(bytes::as_path(&path));
+        let Some(root) = files::if_exists(fs_err::canonicalize(&path))? else {
+            refuse!("the repository's main checkout is no longer at {}", text::path(path); "{NAME_IT}");
+        };
+        return Ok(root);
     }
     match common_dir.parent() {
         Some(root)
@@ -256,7 +262,7 @@ fn main_checkout(top: &Path, common_dir: &Path) -> Result<PathBuf> {
         }
         _ => {
             refuse!("the repository at {} does not say which checkout is its main one", text::path(common_dir);
-            "in the checkout whose tutti.toml should count, run `git config tutti.checkout \"$PWD\"`")
+            "{NAME_IT}")
         }
     }
 }

@@ -19,7 +19,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 pub struct Prunable {
     pub session: Session,
     pub checkpoints: usize,
-    /// The space that its own folders take. Its checkpoints share theirs with other sessions.
+    /// The space that its folders take, and its checkpoints where no other session shares them.
     pub bytes: u64,
     /// How many commits only its branch has. Such a branch is kept.
     pub unmerged_commits: usize,
@@ -27,25 +27,26 @@ pub struct Prunable {
 
 /// The archived sessions, and those whose start was cut off.
 pub fn prunable(project: &Project) -> Result<Vec<Prunable>> {
-    let sessions = Session::all(project)?
-        .into_iter()
-        .filter(|session| session.record.phase != Phase::Open && !session.is_being_changed());
+    let mut sessions = Session::all(project)?;
+    sessions.retain(|session| session.record.phase != Phase::Open && !session.is_being_changed());
+    let Some(first) = sessions.first() else { return Ok(Vec::new()) };
+    let stored = first.store()?.sizes_by_owner()?;
     let describe = |session: Session| {
         Ok(Prunable {
             checkpoints: session.checkpoints()?.len(),
-            bytes: [&session.git_dir(), session.private()].map(disk_use).iter().sum(),
+            bytes: session.disk_use() + stored.get(&session.record.id).unwrap_or(&0),
             unmerged_commits: session.unmerged_commits()?,
             session,
         })
     };
-    sessions.map(describe).collect()
+    sessions.into_iter().map(describe).collect()
 }
 
 /// Deletes them, and gives the space that this freed.
 pub fn prune(project: &Project, doomed: Vec<Prunable>) -> Result<u64> {
     let store = crate::store::Store::open_or_create(project)?;
     let (mut freed, store_before) = (0, disk_use(store.path()));
-    for Prunable { mut session, bytes, .. } in doomed {
+    for Prunable { mut session, .. } in doomed {
         let _lock = session.lock_lifecycle()?;
         if session.record.phase == Phase::Open {
             refuse!("session {} has just been brought back, so it was not deleted", session.name(); "run `git tutti prune` again");
@@ -53,8 +54,8 @@ pub fn prune(project: &Project, doomed: Vec<Prunable>) -> Result<u64> {
         if session.record.phase == Phase::Archived {
             session.update(|record| record.phase = Phase::Deleting)?;
         }
+        freed += session.disk_use();
         session.delete()?;
-        freed += bytes;
     }
     store.drop_unreachable()?;
     Ok(freed + store_before.saturating_sub(disk_use(store.path())))
@@ -109,6 +110,10 @@ impl Session {
 
     pub(super) fn remove_companions(&self) -> Result<()> {
         record::COMPANIONS.iter().try_for_each(|extension| files::remove_all(&self.file(extension)))
+    }
+
+    fn disk_use(&self) -> u64 {
+        disk_use(&self.git_dir()) + disk_use(self.private())
     }
 
     fn unmerged_commits(&self) -> Result<usize> {

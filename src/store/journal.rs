@@ -99,11 +99,13 @@ impl Store {
     }
 
     /// What every ref points at.
-    pub(super) fn tips(&self) -> Result<Vec<ObjectId>> {
+    pub(super) fn tips(&self) -> Result<Vec<(String, ObjectId)>> {
         let mut tips = Vec::new();
         for reference in self.refs.iter()?.all()? {
             let reference = reference.with_context(|| damaged("a ref in the store"))?;
-            tips.extend(reference.target.try_id().map(ToOwned::to_owned));
+            tips.extend(
+                reference.target.try_id().map(|id| (reference.name.to_string(), id.into())),
+            );
         }
         Ok(tips)
     }
@@ -118,6 +120,11 @@ impl Store {
     fn set_target(&self, name: &str, target: Option<ObjectId>) -> Result<()> {
         // So a lock file here was left by a process that was killed.
         files::remove_all(&self.path.join(format!("{name}.lock")))?;
+        // A deletion also locks the one file that all journals share.
+        let deleting = target.is_none().then(|| self.lock("packed-refs")).transpose()?;
+        if deleting.is_some() {
+            files::remove_all(&self.path.join("packed-refs.lock"))?;
+        }
         if self.target(name).is_err() {
             files::remove_all(&self.path.join(name))?;
         }

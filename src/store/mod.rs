@@ -10,6 +10,7 @@ mod journal;
 mod objects;
 mod pack_file;
 mod packing;
+mod reach;
 mod repair;
 
 use std::path::{Path, PathBuf};

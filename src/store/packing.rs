@@ -8,10 +8,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gix::ObjectId;
-use gix::objs::tree::EntryKind;
 
 use super::Store;
-use super::damage::damaged;
 use super::pack_file::TEMPORARY_PREFIX;
 use crate::base::files::{self, Lock};
 use crate::repo::Git;
@@ -55,37 +53,13 @@ impl Store {
     pub fn drop_unreachable(&self) -> Result<()> {
         let _no_writers = self.lock(OBJECTS_LOCK)?;
         let _packing = self.lock(PACKING_LOCK)?;
-        self.require_whole_packs()?;
-        let packs = self.packs()?;
-        let mut unvisited = self.ids_in(&packs)?;
-        let mut reachable = HashSet::new();
-        let mut pending: Vec<_> =
-            self.tips()?.into_iter().map(|tip| (EntryKind::Commit, tip)).collect();
-        while let Some((kind, id)) = pending.pop() {
-            // What the store does not hold is a base commit's, and so is all below it.
-            if !unvisited.remove(&id) {
-                if kind == EntryKind::Commit && !reachable.contains(&id) {
-                    return Err(damaged(format!("commit {id} in the store")).into());
-                }
-                continue;
-            }
-            reachable.insert(id);
-            match kind {
-                EntryKind::Commit => {
-                    let (tree, parent) = self.objects.commit(id)?;
-                    pending.push((EntryKind::Tree, tree));
-                    pending.extend(parent.map(|parent| (EntryKind::Commit, parent)));
-                }
-                EntryKind::Tree => pending
-                    .extend(self.objects.tree(id)?.iter().map(|entry| (entry.kind, entry.id))),
-                _ => {}
-            }
-        }
-        if unvisited.is_empty() {
+        let (tips, held) = (self.tips()?, self.object_sizes()?);
+        let needed: HashSet<_> = self.owners(&tips, &held)?.into_keys().collect();
+        if needed.len() == held.len() {
             return Ok(());
         }
         self.begin_generation()?;
-        self.rewrite(&packs, reachable)
+        self.rewrite(&self.packs()?, needed)
     }
 
     /// Changes whenever objects are deleted.

@@ -72,7 +72,7 @@ fn prune_shows_what_goes_asks_and_keeps_unmerged_commits() {
     }
     let shown = world.tutti(&["prune"]).exits(1).says("nothing was deleted");
     shown.says("tutti/plain is deleted").says("tutti/committed stays, with 1 unmerged commit");
-    // assert!(world.tutti(&["prune", "--json"]).json()[0]["bytes"].as_u64().unwrap() > 3_000_000);
+    assert!(world.tutti(&["prune", "--json"]).json()[0]["bytes"].as_u64().unwrap() > 3_000_000);
     assert_eq!(world.timeline("plain").len(), 3);
 
     let terminal = world.terminal("git tutti prune");
