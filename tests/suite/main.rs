@@ -11,6 +11,7 @@ mod checkpoints;
 mod docs;
 mod layers;
 mod project;
+mod safety;
 mod sandbox;
 mod sessions;
 mod ship;

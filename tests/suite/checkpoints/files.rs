@@ -16,14 +16,17 @@ pub enum Entry {
 
 pub type Files = BTreeMap<PathBuf, Entry>;
 
-/// Everything below `top` but its own `.git`.
+/// A folder that only makes a project large.
+pub const PADDING: &str = "padding";
+
+/// Everything below `top` but its own `.git` and its padding.
 pub fn read(top: &Path) -> Files {
     let (mut files, mut pending) = (Files::new(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
         for found in fs_err::read_dir(top.join(&folder)).unwrap().map(Result::unwrap) {
             let (path, metadata) = (folder.join(found.file_name()), found.metadata().unwrap());
             let mode = metadata.permissions().mode() & 0o7777;
-            let entry = if path == Path::new(".git") {
+            let entry = if path == Path::new(".git") || path == Path::new(PADDING) {
                 continue;
             } else if metadata.is_dir() {
                 pending.push(path.clone());

@@ -2,6 +2,7 @@
 
 pub mod files;
 mod lasting;
+mod model;
 mod reported;
 mod restoring;
 mod saving;

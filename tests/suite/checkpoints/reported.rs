@@ -64,7 +64,7 @@ fn a_huge_file_is_skipped_once_left_alone_and_never_dropped_silently() {
 }
 
 #[test]
-fn a_linked_node_modules_is_in_no_checkpoint_or_commit() {
+fn a_linked_node_modules_is_in_no_diff_checkpoint_or_commit() {
     let world = World::new();
     world.commit(".gitignore", "node_modules/\n");
     world.commit("tutti.toml", "[setup]\nlink = ['node_modules']\n");
@@ -73,7 +73,9 @@ fn a_linked_node_modules_is_in_no_checkpoint_or_commit() {
     let session = Session::stopped(&world);
     session.sh("test -L node_modules; echo edit > README.md");
     session.tutti(&["export", &session.checkpoint(), "exported"]).ok();
-    session.sh("git add -A; git commit -qm all");
+    assert_eq!(session.tutti(&["diff", "--name-only"]).ok().stdout, "README.md\n");
+    session.tutti(&["commit", "-m", "All"]).ok();
+    session.sh("git add -A; git commit -q --allow-empty -m 'All by hand'");
     for branch in ["exported", "tutti/work"] {
         assert_eq!(world.git(&["diff", "--name-only", "main", branch]), "README.md");
     }

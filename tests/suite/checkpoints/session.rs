@@ -22,7 +22,7 @@ impl<'a> Session<'a> {
 
     #[track_caller]
     pub fn stopped_as(world: &'a World, name: &str) -> Self {
-        world.tutti(&["start", name, "--", "true"]).ok();
+        world.session_running(name, "true");
         let session = Self::named(world, name);
         session.tutti(&["stop"]).ok();
         session
@@ -31,14 +31,21 @@ impl<'a> Session<'a> {
     /// A session whose supervisor takes the checkpoints, and watches the files.
     #[track_caller]
     pub fn running_as(world: &'a World, name: &str) -> Self {
-        world.tutti(&["start", name, "--detach", "--", "cat"]).ok();
+        world.detached_session(name, "git tutti event done");
+        world.wait_for_state(name, "idle");
         Self::named(world, name)
+    }
+
+    /// Makes a session from [`Self::running_as`] run again.
+    #[track_caller]
+    pub fn resume(&self) {
+        self.tutti(&["resume", "--detach"]).ok();
+        self.world.wait_for_state(&self.name, "idle");
     }
 
     #[track_caller]
     pub fn named(world: &'a World, name: &str) -> Self {
-        let path = world.tutti(&["path", "-s", name]).ok().stdout;
-        Self { world, name: name.into(), path: path.trim_end().into() }
+        Self { world, name: name.into(), path: world.worktree_of(name) }
     }
 
     /// `git tutti ARGS` for this session, from the main checkout.

@@ -10,7 +10,7 @@ use super::import::{CONDUCTOR, CURSOR, TYBA, WORKMUX, WORKTRUNK};
 use crate::support::World;
 
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..if std::env::var_os("TUTTI_TEST_LONG").is_some() { usual * 100 } else { usual }
+    0..if crate::support::is_long() { usual * 100 } else { usual }
 }
 
 const PIECES: [&str; 26] = [

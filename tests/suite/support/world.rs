@@ -254,3 +254,8 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(50));
     }
 }
+
+/// Whether the randomised and crash tests are to run in their long mode.
+pub fn is_long() -> bool {
+    std::env::var_os("TUTTI_TEST_LONG").is_some()
+}
