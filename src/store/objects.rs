@@ -21,6 +21,12 @@ pub struct TreeEntry {
     pub id: ObjectId,
 }
 
+impl From<gix::objs::tree::EntryRef<'_>> for TreeEntry {
+    fn from(entry: gix::objs::tree::EntryRef) -> Self {
+        Self { name: entry.filename.to_vec().into(), kind: entry.mode.kind(), id: entry.oid.into() }
+    }
+}
+
 pub struct Objects {
     pub hash: gix::hash::Kind,
     own: Database,
@@ -105,12 +111,7 @@ impl Objects {
         }
         let mut entries = Vec::new();
         for entry in gix::objs::TreeRefIter::from_bytes(&self.read(id)?, self.hash) {
-            let entry = entry.with_context(|| format!("tree {id} is damaged"))?;
-            entries.push(TreeEntry {
-                name: entry.filename.to_vec().into(),
-                kind: entry.mode.kind(),
-                id: entry.oid.into(),
-            });
+            entries.push(TreeEntry::from(entry.with_context(|| format!("tree {id} is damaged"))?));
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
@@ -152,6 +153,12 @@ impl Find for Objects {
         id: &oid,
         buffer: &'a mut Vec<u8>,
     ) -> gix::Result<Option<gix::objs::Data<'a>>> {
+        for database in [&self.own, &self.project] {
+            if let Ok(Some(found)) = database.quick().try_find(id, buffer) {
+                let (kind, length) = (found.kind, found.data.len());
+                return Ok(Some(gix::objs::Data::new(&buffer[..length], kind, self.hash)));
+            }
+        }
         // A handle that does look for new packs, in case this one is being repacked.
         self.holder(id)?
             .map_or(Ok(None), |database| database.store.to_handle_arc().try_find(id, buffer))

@@ -104,6 +104,9 @@ impl Store {
             "core.fsync=objects,pack-metadata",
             "-c",
             "pack.packSizeLimit=0",
+            // Looking for deltas among large files takes seconds.
+            "-c",
+            "core.bigFileThreshold=16m",
             "-c",
             "pack.writeReverseIndex=false",
         ];
