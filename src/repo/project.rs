@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Git, GitConfig, UserFolders};
 use crate::base::bytes::{self, Bytes};
-use crate::base::{files, text};
+use crate::base::{Problem, files, text};
 use crate::refuse;
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Project {
     /// The real path of the git directory that all its worktrees share.
     pub common_dir: PathBuf,
     pub user: UserFolders,
-    config: OnceLock<GitConfig>,
+    config: OnceLock<Result<GitConfig, Problem>>,
 }
 
 /// Where a command was started.
@@ -170,11 +170,8 @@ impl Project {
 
     /// The git config, read once for this value.
     pub fn git_config(&self) -> Result<&GitConfig> {
-        if let Some(config) = self.config.get() {
-            return Ok(config);
-        }
-        let config = GitConfig::read(&self.root)?;
-        Ok(self.config.get_or_init(|| config))
+        let read = || GitConfig::read(&self.root).map_err(|error| Problem::of(&error));
+        Ok(self.config.get_or_init(read).as_ref().map_err(Problem::clone)?)
     }
 
     /// A git setting that names a file, or else git's default in `$XDG_CONFIG_HOME/git`.

@@ -9,7 +9,7 @@ use super::commands::Job;
 use super::{Console, Phase, Session, SetupState};
 use crate::base::bytes::Bytes;
 use crate::base::folder::Folder;
-use crate::base::{files, text};
+use crate::base::{files, progress, text};
 use crate::checkpoint::{Kind, Leftovers};
 use crate::refuse;
 use crate::trust::Approved;
@@ -48,7 +48,8 @@ impl Session {
         }
         let mut checkpointer = self.checkpointer();
         let mut save = |label| {
-            let leftovers = checkpointer.take_for_archive(label)?;
+            let leftovers =
+                progress::during("saving the files", || checkpointer.take_for_archive(label))?;
             self.refuse_loss(&leftovers, on_loss).map(|()| leftovers)
         };
         let mut leftovers = save(if teardown.is_some() { "before teardown" } else { "archived" })?;
@@ -115,7 +116,8 @@ impl Session {
         files::remove_all(&draft)?;
         files::create_private_folder(&self.subject().scratch)?;
         fs_err::create_dir_all(&draft)?;
-        self.checkpointer().unpack_latest(&Folder::open(&draft)?)?;
+        let into = Folder::open(&draft)?;
+        progress::during("writing the files", || self.checkpointer().unpack_latest(&into))?;
         self.create_git_link(&draft)?;
         self.project.claim_worktree(self.worktree(), self.name())?;
         self.update(|record| (record.phase, record.setup) = (Phase::Open, SetupState::Skipped))?;

@@ -41,6 +41,14 @@ struct Moment {
 }
 
 pub fn diff(session: &Session, range: Range) -> Result<Diff> {
+    // Git starts while the files are looked at. Its failure shows once the config is needed.
+    std::thread::scope(|scope| {
+        scope.spawn(|| session.project.git_config().is_ok());
+        compare(session, range)
+    })
+}
+
+fn compare(session: &Session, range: Range) -> Result<Diff> {
     let store = Arc::new(session.store()?);
     let at = |checkpoint| Moment::at(session, &store, checkpoint);
     let (old, new) = match range {
