@@ -98,10 +98,14 @@ impl Folder {
 
     /// Creates a file that does not exist yet, with exactly this mode.
     pub fn create_file(&self, name: &[u8], mode: u32) -> io::Result<File> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let file = rustix::fs::openat(self, one_name(name)?, flags, Mode::RUSR | Mode::WUSR)?;
+        let file = self.create_file_with_umask(name, 0o600)?;
         rustix::fs::fchmod(&file, as_mode(mode))?;
-        Ok(file.into())
+        Ok(file)
+    }
+
+    pub fn create_file_with_umask(&self, name: &[u8], mode: u32) -> io::Result<File> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(self, one_name(name)?, flags, as_mode(mode))?.into())
     }
 
     pub fn create_folder(&self, name: &[u8], mode: u32) -> io::Result<()> {

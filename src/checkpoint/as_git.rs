@@ -152,17 +152,15 @@ fn file(entry: &Option<TreeEntry>) -> Option<&TreeEntry> {
     entry.as_ref().filter(|entry| entry.kind != EntryKind::Tree)
 }
 
-/// Git refuses names that some file system would take for `.git`.
 fn is_valid_in_git(change: &Difference) -> bool {
+    let kind = change.new.as_ref().map_or(EntryKind::Blob, |entry| entry.kind);
+    change.path.split_str("/").all(|name| is_valid_name(name, kind))
+}
+
+/// Git refuses names that some file system would take for `.git`.
+pub fn is_valid_name(name: &[u8], kind: EntryKind) -> bool {
     use gix::validate::path::component::{Mode, Options};
     let options = Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
-    let link = change
-        .new
-        .as_ref()
-        .is_some_and(|entry| entry.kind == EntryKind::Link)
-        .then_some(Mode::Symlink);
-    change
-        .path
-        .split_str("/")
-        .all(|name| gix::validate::path::component(name.as_bstr(), link, options).is_ok())
+    let link = (kind == EntryKind::Link).then_some(Mode::Symlink);
+    gix::validate::path::component(name.as_bstr(), link, options).is_ok()
 }

@@ -25,7 +25,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use gix::ObjectId;
 
-pub use as_git::{AsGit, GitTree};
+pub use as_git::{AsGit, GitTree, is_valid_name};
 pub use attributes::Attributes;
 pub use compare::differences;
 pub use filters::Confine;

@@ -104,12 +104,10 @@ impl Session {
         }
         files::remove_all(self.private())?;
         self.project.release_worktree(self.worktree())?;
-        self.remove_companions()?;
-        files::remove_all(&self.file(record::EXTENSION))
-    }
-
-    pub(super) fn remove_companions(&self) -> Result<()> {
-        record::COMPANIONS.iter().try_for_each(|extension| files::remove_all(&self.file(extension)))
+        for extension in record::COMPANIONS.iter().chain([&record::EXTENSION]) {
+            files::remove_all(&self.file(extension))?;
+        }
+        Ok(())
     }
 
     fn disk_use(&self) -> u64 {

@@ -16,6 +16,9 @@ use crate::{agent, base::files};
 /// Every process of a session has this, which is how strays are found.
 pub(super) const WORKTREE_VARIABLE: &str = "TUTTI_WORKTREE";
 
+const PROBED: &str = "probed";
+const PROOF_LASTS: std::time::Duration = std::time::Duration::from_secs(30);
+
 impl Session {
     /// The sandbox for this kind of work.
     pub fn policy(&self, role: Role) -> Result<Policy> {
@@ -82,7 +85,21 @@ impl Session {
 
     /// Proves that the sandbox holds, if the session has one.
     pub(super) fn probe_sandbox(&self) -> Result<()> {
-        self.policy(Role::Agent)?.probe()
+        let proof = self.private().join(PROBED);
+        let age = || proof.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_proven = age().is_some_and(|age| age < PROOF_LASTS);
+        files::remove_all(&proof)?;
+        if is_proven { Ok(()) } else { self.policy(Role::Agent)?.probe() }
+    }
+
+    /// Probes now, in place of the launch that is about to follow.
+    pub(super) fn probe_sandbox_for_launch(&self) -> Result<()> {
+        self.probe_sandbox()?;
+        if self.is_sandboxed() {
+            files::replace(&self.private().join(PROBED), b"", 0o600)
+        } else {
+            Ok(())
+        }
     }
 
     /// All that a confined command gets, before the repository's `[env]`.

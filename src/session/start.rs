@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::base::Origin;
-use super::worktree::{ProjectRefs, homes};
+use super::worktree::{Present, ProjectRefs, homes};
 use super::{Base, LIFECYCLE, Name, Output, Phase, Record, Session, SetupState, record};
 use crate::agent::Choice;
 use crate::base::files::{self, Lock};
@@ -236,15 +236,22 @@ impl Session {
         let umask = self.create_folders()?;
         self.record.umask = umask;
         self.create_git_dir(refs)?;
-        self.probe_sandbox()?;
-        self.create_refs()?;
-        self.register()?;
-        let spare = self.adopt_spare()?;
-        let converted =
-            self.check_out(spare.as_ref().is_some_and(|spare| spare.is_complete), notify)?;
-        let spare_made = spare.as_ref().map(|spare| spare.begun);
-        let mut checkpointer =
-            spare.map_or_else(|| self.checkpointer(), |spare| spare.checkpointer);
+        // Nothing runs in the sandbox before the probe has ended.
+        let (spare, is_complete) = std::thread::scope(|scope| {
+            let probe = scope.spawn(|| self.probe_sandbox_for_launch());
+            self.create_refs()?;
+            self.register()?;
+            self.fetch_missing_objects()?;
+            let spare = self.claim_spare()?;
+            let is_complete = spare.is_none() && self.check_out_verbatim()?;
+            probe.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            anyhow::Ok((spare, is_complete))
+        })?;
+        let (mut checkpointer, present) = match spare {
+            Some(spare) => self.adopt(spare)?,
+            None => (self.checkpointer(), Present { is_complete, verbatim: None }),
+        };
+        let (converted, spare_made) = (self.check_out(present, notify)?, self.record.spare_made);
         checkpointer.record_checkout(&converted)?;
         if let Some(snapshot) = &origin.snapshot {
             checkpointer.begin_as(snapshot)?;

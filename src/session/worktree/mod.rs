@@ -10,6 +10,7 @@ mod provide;
 mod registration;
 mod spare;
 mod submodules;
+mod verbatim;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub(super) use branches::ProjectRefs;
+pub(super) use checkout::Present;
 pub use spare::Spare;
 
 use super::{Name, Session};

@@ -14,7 +14,8 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{ProjectRefs, homes};
+use super::verbatim::outer_attributes;
+use super::{Present, ProjectRefs, homes};
 use crate::base::files::{self, Lock};
 use crate::base::{bytes, object_id};
 use crate::checkpoint::{Checkpointer, Extent, Snapshot, Subject, differences};
@@ -34,6 +35,8 @@ const DECISIVE: [&str; 5] = ["core.", "attr.", "extensions.", "feature.", "index
 /// The folder of a project's spare checkout, which may not exist.
 pub struct Spare {
     folder: PathBuf,
+    /// Holds its index. The project may be on another file system than the sessions.
+    git_dir: PathBuf,
     lock: PathBuf,
 }
 
@@ -45,25 +48,26 @@ struct Ready {
     begun: SystemTime,
     /// A digest of all that decides a checkout's files, besides the commit.
     settings: String,
+    is_verbatim: bool,
     lacks_files: bool,
     snapshot: Snapshot,
     extent: Extent,
 }
 
-/// A spare that has become a session's worktree.
-pub struct Adopted {
+/// A spare that fits a new session, and has just been seen to be as it was made.
+pub struct Claimed {
+    ready: Ready,
     /// It knows the files already.
-    pub checkpointer: Checkpointer,
-    /// Whether it has all of the base commit's files.
-    pub is_complete: bool,
-    pub begun: SystemTime,
+    checkpointer: Checkpointer,
+    _lock: Lock,
 }
 
 impl Spare {
     pub fn of(project: &Project, user: &UserConfig) -> Result<Self> {
         let name = Name::spare();
         let folder = homes(project, user, &name, "spare")?.1;
-        Ok(Self { folder, lock: record::lock_path(project, &name, "lifecycle") })
+        let git_dir = record::file(project, &name, "git");
+        Ok(Self { folder, git_dir, lock: record::lock_path(project, &name, "lifecycle") })
     }
 
     pub fn path(&self) -> &Path {
@@ -78,6 +82,7 @@ impl Spare {
 
     fn clear(&self) -> Result<()> {
         files::remove_all(&self.ready_file())?;
+        files::remove_all(&self.git_dir)?;
         files::remove_all(&self.folder)
     }
 
@@ -88,7 +93,7 @@ impl Spare {
     fn subject(&self, session: &Session, base: ObjectId) -> Subject {
         Subject {
             worktree: self.folder.join("worktree"),
-            git_dir: self.folder.clone(),
+            git_dir: self.git_dir.clone(),
             scratch: self.folder.join("scan"),
             base,
             provided: Vec::new(),
@@ -109,8 +114,7 @@ impl Spare {
 }
 
 impl Session {
-    /// Moves the spare into this session's empty worktree, if there is one that fits.
-    pub(in crate::session) fn adopt_spare(&self) -> Result<Option<Adopted>> {
+    pub(in crate::session) fn claim_spare(&self) -> Result<Option<Claimed>> {
         let spare = Spare::of(&self.project, &self.user)?;
         if !self.user.session.spare_checkout || !spare.ready_file().exists() {
             return Ok(None);
@@ -119,21 +123,26 @@ impl Session {
         // Whatever is wrong with a spare, a fresh checkout does as well.
         let Ok(Some(ready)) = spare.fitting(self) else { return Ok(None) };
         files::remove_all(&spare.ready_file())?;
-        let (from, to) = (spare.subject(self, ready.commit), self.subject());
-        let mut checkpointer = Checkpointer::new(self.project.clone(), from.clone());
+        let subject = spare.subject(self, ready.commit);
+        let mut checkpointer = Checkpointer::new(self.project.clone(), subject);
         let is_untouched = checkpointer.snapshot().is_ok_and(|now| now == ready.snapshot)
             && checkpointer.extent().entries == ready.extent.entries;
-        if !is_untouched {
-            return Ok(None);
-        }
+        Ok(is_untouched.then_some(Claimed { ready, checkpointer, _lock }))
+    }
+
+    /// Moves the spare into the place of this session's empty worktree.
+    pub(in crate::session) fn adopt(&mut self, spare: Claimed) -> Result<(Checkpointer, Present)> {
+        let Claimed { ready, mut checkpointer, _lock } = spare;
+        let from = std::mem::replace(&mut checkpointer.subject, self.subject());
         self.create_git_link(&from.worktree)?;
-        fs_err::remove_file(to.worktree.join(".git"))?;
-        fs_err::rename(from.worktree, &to.worktree)?;
-        fs_err::rename(from.git_dir.join("index"), to.git_dir.join("index"))?;
-        fs_err::rename(from.scratch, &to.scratch)?;
-        checkpointer.subject = to;
+        fs_err::remove_file(self.worktree().join(".git"))?;
+        fs_err::rename(from.worktree, self.worktree())?;
+        fs_err::rename(from.scratch, &checkpointer.subject.scratch)?;
+        fs_err::rename(from.git_dir.join("index"), self.git_dir().join("index"))?;
+        self.record.spare_made = Some(ready.begun);
         let is_complete = ready.commit == self.record.base && !ready.lacks_files;
-        Ok(Some(Adopted { checkpointer, is_complete, begun: ready.begun }))
+        let verbatim = ready.is_verbatim.then_some(ready.commit);
+        Ok((checkpointer, Present { is_complete, verbatim }))
     }
 
     /// Has [`Self::renew_spare`] run in the background, if a checkout of this size calls for it.
@@ -176,10 +185,7 @@ impl Session {
             ..self.record.clone()
         };
         let stand_in = Self { record, ..self.clone() };
-        stand_in.remove_companions()?;
-        let ready = stand_in.fill_spare(subject);
-        stand_in.remove_companions()?;
-        match ready {
+        match stand_in.fill_spare(subject) {
             Ok(ready) => files::write_json(&spare.ready_file(), &ready),
             Err(error) => spare.clear().and(Err(error)),
         }
@@ -190,15 +196,16 @@ impl Session {
         files::create_private_folder(self.private())?;
         fs_err::create_dir(self.worktree())?;
         self.create_git_dir(&ProjectRefs::default())?;
-        let lacks_files = self.check_out_unconverted()?;
-        fs_err::rename(self.git_dir().join("index"), subject.git_dir.join("index"))?;
+        files::remove_all(&self.file("refs"))?;
+        let is_verbatim = self.check_out_verbatim()?;
+        let lacks_files = !is_verbatim && self.check_out_unconverted()?;
         // Nothing reads these files again, so a power cut must not be able to damage them.
         rustix::fs::sync();
         let mut checkpointer = Checkpointer::new(self.project.clone(), subject);
         let snapshot = checkpointer.learn_checkout(&[])?;
         checkpointer.remember()?;
         let (commit, extent) = (self.record.base, checkpointer.extent());
-        Ok(Ready { commit, begun, settings, lacks_files, snapshot, extent })
+        Ok(Ready { commit, begun, settings, is_verbatim, lacks_files, snapshot, extent })
     }
 
     fn checkout_settings(&self) -> Result<String> {
@@ -207,12 +214,7 @@ impl Session {
         let config: Vec<_> = config
             .filter(|(key, _)| DECISIVE.iter().any(|section| key.starts_with(section.as_bytes())))
             .collect();
-        let attributes = [
-            project.common_dir.join("info/attributes"),
-            project.git_user_file("core.attributesfile", "attributes")?,
-            "/etc/gitattributes".into(),
-        ];
-        let attributes = attributes.map(|file| fs_err::read(file).ok());
+        let attributes = outer_attributes(project)?.map(|file| fs_err::read(file).ok());
         let all = postcard::to_stdvec(&(config, attributes, self.record.umask))?;
         Ok(hex::encode(Sha256::digest(all)))
     }

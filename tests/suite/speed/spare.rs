@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::enlarge;
+use super::{enlarge, start_as_git_would};
 use crate::support::{World, eventually};
 
 fn large_world() -> World {
@@ -19,23 +19,14 @@ fn spare_beside(worktree: &Path) -> PathBuf {
     spare
 }
 
-/// Starts a session, checks it against git's own checkout, and says whether it was the spare.
-fn starts_as_git_would(world: &World, name: &str, spare: &Path) -> bool {
+/// Starts a session, and says whether it was the spare.
+fn starts_from_spare(world: &World, name: &str, spare: &Path) -> bool {
     let identity = |top: &Path| {
         let file = top.join("bulk/0/0").metadata().unwrap();
         (file.ino(), file.modified().unwrap())
     };
     let before = identity(&spare.join("worktree"));
-    let (ours, gits) = (world.detached_session(name, ""), world.top.join(name));
-    world.program("git").args(&["worktree", "add", "--detach"]).arg(&gits).ok();
-    let describe = "find . -name .git -o -type f -exec cksum {} + | sort; find . -printf '%y %m %p %l\\n' | sort; git status --short; git ls-files --stage";
-    let describe = |top: &Path| world.sh(describe).at(top).ok().stdout;
-    assert!(describe(&ours) == describe(&gits), "{name} differs from git's checkout");
-    // Its first checkpoint has the same bytes.
-    world.tutti(&["stop", "-s", name]).ok();
-    world.sh("rm -r .private/*_*/scan").at(ours.parent().unwrap()).ok();
-    let taken = world.tutti(&["checkpoint", "-s", name, "--json"]).json();
-    assert_eq!(taken["id"], 1);
+    let ours = start_as_git_would(world, name);
     identity(&ours) == before
 }
 
@@ -44,29 +35,31 @@ fn the_spare_gives_what_git_would_check_out() {
     let world = large_world();
     world.commit("gone/file", "soon\n");
     let spare = spare_beside(&world.detached_session("first", ""));
-    assert!(starts_as_git_would(&world, "same", &spare));
+    assert!(starts_from_spare(&world, "same", &spare));
 
     spare_beside(spare.parent().unwrap());
     world
         .sh("git rm -rq gone bulk/3; echo now a file >gone; ln -s gone link; chmod +x bulk/1/1")
         .ok();
     world.sh("echo BULK >bulk/2/2; git add --all; git commit -qm Change").ok();
-    assert!(starts_as_git_would(&world, "moved", &spare));
+    assert!(starts_from_spare(&world, "moved", &spare));
 
     for (name, change) in [
-        ("attributes", "echo 'bulk/4/* eol=crlf' >.gitattributes; git add .; git commit -qm Ends"),
-        ("config", "git config core.autocrlf true"),
         ("edited", "echo BULK >\"$SPARE/worktree/bulk/5/5\""),
         ("littered", "echo '*.o' >>.git/info/exclude; touch \"$SPARE/worktree/a.o\""),
+        ("attributes", "echo 'bulk/4/* eol=crlf' >.gitattributes; git add .; git commit -qm Ends"),
+        ("config", "git config core.autocrlf true"),
     ] {
         spare_beside(spare.parent().unwrap());
         world.sh(change).env("SPARE", &spare).ok();
         let old = fs_err::read(spare.join("ready.json")).unwrap();
-        assert!(!starts_as_git_would(&world, name, &spare), "{name}");
+        assert!(!starts_from_spare(&world, name, &spare), "{name}");
         eventually("the spare is replaced", || {
             fs_err::read(spare.join("ready.json")).is_ok_and(|new| new != old)
         });
     }
+    world.commit("bulk/4/4", "converted\n");
+    assert!(starts_from_spare(&world, "converted", &spare));
 }
 
 #[test]
@@ -100,6 +93,6 @@ fn turning_it_off_removes_it() {
     let world = large_world();
     let spare = spare_beside(&world.detached_session("first", ""));
     world.user_config("session.spare_checkout = false");
-    assert!(!starts_as_git_would(&world, "second", &spare));
+    assert!(!starts_from_spare(&world, "second", &spare));
     eventually("the spare is gone", || !spare.exists());
 }
