@@ -3,10 +3,10 @@
 //! No program runs, so this needs no sandbox, and it is quicker than git. Whatever is the least
 //! unusual is left to git: attributes or settings that convert files, and trees that it may refuse.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use gix::ObjectId;
 use gix::index::entry::{Flags, Mode, Stat};
@@ -43,8 +43,14 @@ impl Session {
         let objects = self.store()?.objects;
         let (tree, _) = objects.commit(self.record.base)?;
         let Some(mut items) = read(&objects, tree, 0) else { return Ok(false) };
-        // Git writes over what this leaves, and explains a failure better.
-        if write(&objects, &mut items, &Folder::open(self.worktree())?, self.worktree()).is_err() {
+        let top = Folder::open(self.worktree())?;
+        if let Err(error) = write(&objects, &mut items, &top, self.worktree()) {
+            let kind = error.downcast_ref().map(std::io::Error::kind);
+            ensure!(
+                kind != Some(ErrorKind::StorageFull),
+                "cannot check out the session's files: {error}"
+            );
+            // Git writes over what is there, and may cope, as with names that differ only in case.
             return Ok(false);
         }
         let (mut index, mut bytes) = (State::new(objects.hash), Vec::new());
