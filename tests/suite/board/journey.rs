@@ -20,7 +20,7 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
         let model = world.sign_in("claude");
         world.commit("tutti.toml", "[check]\nrun = 'test -e tested.txt'\n");
         let main = world.git(&["rev-parse", "main"]);
-        let tmux = world.terminal("git tutti");
+        let tmux = world.terminal("git tutti && echo it has quit; read -r _");
         tmux.click("setup commands that you have not approved");
         tmux.wait_for("test -e tested.txt");
         tmux.keys(&["a"]);
@@ -43,7 +43,7 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
         assert!(tmux.wait_for("✗ check failed").contains("I wrote a greeting."));
 
         tmux.keys(&["d"]);
-        tmux.click("print('hello')");
+        tmux.click("+ print('hello')");
         tmux.wait_for("Comment on greet.py:1");
         tmux.type_text("Test this, 日本語も\r");
         tmux.wait_for("1 comment to send");
@@ -65,7 +65,7 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
         tmux.confirm("a", "Approve card 1?");
         tmux.wait_for("✓ approved");
         tmux.keys(&["q"]);
-        assert_eq!(tmux.exit_code(), 0);
+        tmux.wait_for("it has quit");
         assert_eq!(world.card(1)["approval"]["by"], "Tester <tester@example.com>");
         assert_eq!(world.git(&["rev-parse", "main"]), main);
     });

@@ -12,10 +12,13 @@ impl Tmux<'_> {
     #[track_caller]
     fn snapshot(&self, world: &World, name: &str, texts: &[&str]) {
         let right_edge = self.variable("pane_width").parse::<usize>().unwrap() - 1;
+        let previous = std::cell::RefCell::default();
         let screen = self.wait_until(&texts.join(", "), |screen| {
             // After a resize, the old frame is there until the new one is drawn.
             let is_redrawn = screen.lines().any(|line| line.chars().nth(right_edge) == Some('╯'));
-            is_redrawn && texts.iter().all(|text| screen.contains(text)) && screen == self.screen()
+            // A frame arrives in pieces.
+            let is_still = previous.replace(screen.to_owned()) == screen;
+            is_redrawn && is_still && texts.iter().all(|text| screen.contains(text))
         });
         let top = world.top.to_str().unwrap();
         let screen =
@@ -28,8 +31,8 @@ impl Tmux<'_> {
     }
 }
 
-fn open<'a>(world: &'a World, command: &str) -> Tmux<'a> {
-    let tmux = world.terminal(&format!("read -r _; {command}"));
+fn open(world: &World) -> Tmux<'_> {
+    let tmux = world.terminal("read -r _; git tutti && echo it has quit; read -r _");
     tmux.resize(80, 24);
     tmux.keys(&["Enter"]);
     tmux
@@ -38,7 +41,7 @@ fn open<'a>(world: &'a World, command: &str) -> Tmux<'a> {
 #[test]
 fn empty_screens_say_what_to_do_and_a_banner_leads_to_the_review() {
     let world = world();
-    let tmux = open(&world, "git tutti");
+    let tmux = open(&world);
     tmux.snapshot(&world, "no_sessions", &["No sessions yet"]);
     world.write(
         "tutti.toml",
@@ -79,7 +82,7 @@ fn busy_screens_read_well_small_and_large() {
         ])
         .ok();
 
-    let tmux = open(&world, "git tutti");
+    let tmux = open(&world);
     tmux.snapshot(&world, "sessions_small", &["│May I edit?", "+4 -2"]);
     tmux.keys(&["4"]);
     tmux.snapshot(&world, "board_small", &["Report"]);
@@ -93,7 +96,7 @@ fn busy_screens_read_well_small_and_large() {
     tmux.resize(200, 60);
     tmux.snapshot(&world, "checkpoints_large", &["discounted order"]);
     tmux.keys(&["2", "s"]);
-    tmux.snapshot(&world, "changes_side_by_side", &["not sent yet", "│  3       return"]);
+    tmux.snapshot(&world, "changes_side_by_side", &["not sent yet", " │  3       return"]);
     tmux.keys(&["4"]);
     tmux.snapshot(&world, "board_large", &["Report"]);
     tmux.keys(&["1", "g"]);
@@ -106,7 +109,7 @@ fn busy_screens_read_well_small_and_large() {
     tmux.keys(&["4"]);
     tmux.wait_for("To do");
     tmux.keys(&["q"]);
-    assert_eq!(tmux.exit_code(), 0);
+    tmux.wait_for("it has quit");
 }
 
 #[test]
