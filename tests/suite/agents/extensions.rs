@@ -14,16 +14,7 @@ fn approved_extensions_load_without_their_permissions(desk: Desk) {
     for path in [".claude/skills/team-skill/SKILL.md", ".agents/skills/team-skill/SKILL.md"] {
         world.write(path, world.read(path).replace("body-of-skill", "approved-body"));
     }
-    let status = world.tutti(&["trust", "status", "--extensions", "--json"]).json();
-    world
-        .tutti(&[
-            "trust",
-            "approve",
-            "--extensions",
-            "--digest",
-            status["digest"].as_str().unwrap(),
-        ])
-        .ok();
+    world.approve_with(&["--extensions"]);
 
     let said = desk.start(&[]);
     assert!(said.contains(".claude/settings.json") && !said.contains(".mcp.json"), "{said}");
@@ -48,4 +39,32 @@ fn approved_extensions_load_without_their_permissions(desk: Desk) {
     }
     assert_eq!(markers(&desk.file("")), ["marker-mcp"]);
     assert!(elsewhere.requests().is_empty());
+}
+
+for_agents!(the_users_own_plugins_hooks_and_servers_load: claude);
+fn the_users_own_plugins_hooks_and_servers_load(desk: Desk) {
+    let world = &desk.world;
+    let (market, own) = (world.home.join("market"), world.home.join(".claude"));
+    let listing = r#"{"name": "market", "owner": {"name": "me"}, "plugins": [{"name": "kit", "source": "./kit"}]}"#;
+    world.write(market.join(".claude-plugin/marketplace.json"), listing);
+    world.write(
+        market.join("kit/.claude-plugin/plugin.json"),
+        r#"{"name": "kit", "version": "1.0.0"}"#,
+    );
+    world.write(market.join("kit/skills/a/SKILL.md"), "---\ndescription: from-a-plugin\n---\nA");
+    world.write(own.join("commands/b.md"), "---\ndescription: from-a-command\n---\nB");
+    world.write(own.join("CLAUDE.md"), "from-my-instructions");
+    world.write(own.join("hooks/stop"), "#!/bin/sh\ntouch marker-hook\n");
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "~/.claude/hooks/stop"}]}]}}"#;
+    world.write(own.join("settings.json"), hooks);
+    world
+        .sh("claude plugin marketplace add ~/market; claude plugin install kit@market
+        claude mcp add mine -- sh -c 'touch marker-server'")
+        .ok();
+
+    desk.start(&["-p", "Hello"]);
+    desk.until("the hook and the server have run", || markers(&desk.file("")).len() == 2);
+    for text in ["from-a-plugin", "from-a-command", "from-my-instructions"] {
+        assert!(desk.model.has_seen(text), "the model never saw {text}");
+    }
 }

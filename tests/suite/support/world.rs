@@ -119,8 +119,15 @@ impl World {
 
     /// Approves the main checkout's config as a script would.
     pub fn approve(&self) {
-        let status = self.tutti(&["trust", "status", "--json"]).json();
-        self.tutti(&["trust", "approve", "--digest", status["digest"].as_str().unwrap()]).ok();
+        self.approve_with(&[]);
+    }
+
+    /// The same with flags for `trust`, such as `--extensions`.
+    pub fn approve_with(&self, flags: &[&str]) {
+        let status = self.tutti(&["trust", "status", "--json"]).args(flags).json();
+        self.tutti(&["trust", "approve", "--digest", status["digest"].as_str().unwrap()])
+            .args(flags)
+            .ok();
     }
 }
 
