@@ -102,6 +102,13 @@ impl Callbacks for Extras {
         self.title = String::from_utf8_lossy(title).into_owned();
     }
 
+    /// The parser splits a title at each semicolon, and then does not know it for one.
+    fn unhandled_osc(&mut self, screen: &mut Screen, parameters: &[&[u8]]) {
+        if let [b"0" | b"2", pieces @ ..] = parameters {
+            self.set_window_title(screen, &pieces.join(&b';'));
+        }
+    }
+
     fn unhandled_csi(
         &mut self,
         screen: &mut Screen,
