@@ -48,21 +48,22 @@ pub struct StoredRules<'a> {
     objects: &'a Objects,
     tree: ObjectId,
     by_folder: HashMap<Bytes, Rules>,
+    ignored_folders: HashMap<Bytes, bool>,
 }
 
 impl<'a> StoredRules<'a> {
     pub fn new(objects: &'a Objects, tree: ObjectId) -> Self {
-        Self { objects, tree, by_folder: HashMap::new() }
+        Self { objects, tree, by_folder: HashMap::new(), ignored_folders: HashMap::new() }
     }
 
     /// Whether they ignore `path` or a folder that holds it.
     pub fn ignore(&mut self, path: &[u8], is_folder: bool) -> Result<bool> {
-        for folder in bytes::folders_of(path) {
-            if self.name(folder, true)? {
-                return Ok(true);
-            }
+        let folder = bytes::split(path).0;
+        if !self.ignored_folders.contains_key(folder) {
+            let is_ignored = !folder.is_empty() && self.ignore(folder, true)?;
+            self.ignored_folders.insert(folder.into(), is_ignored);
         }
-        self.name(path, is_folder)
+        Ok(self.ignored_folders[folder] || self.name(path, is_folder)?)
     }
 
     fn name(&mut self, path: &[u8], is_folder: bool) -> Result<bool> {

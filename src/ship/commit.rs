@@ -6,7 +6,7 @@ use gix::ObjectId;
 
 use super::{branch, signing};
 use crate::base::bytes::Bytes;
-use crate::base::{Problem, text};
+use crate::base::{Problem, progress, text};
 use crate::refuse;
 use crate::session::Session;
 
@@ -44,10 +44,11 @@ pub fn commit(session: &Session, request: &CommitRequest) -> Result<Committed> {
         .map(|path| if path.is_empty() { ".".into() } else { path.clone() })
         .collect();
     let commit = branch::git_as_user(session, &["commit", "--quiet", "--no-gpg-sign", "--file=-"])?;
-    let warnings = stage(session, &paths)?;
+    let warnings = progress::during("adding the changes", || stage(session, &paths))?;
 
     let commit = commit.args(request.no_verify.then_some("--no-verify")).arg("--").args(&paths);
-    let outcome = commit.input(request.message.as_str()).outcome()?;
+    let outcome =
+        progress::during("committing", || commit.input(request.message.as_str()).outcome())?;
     let output = text::plain_output([warnings, outcome.stdout, outcome.stderr].concat().trim());
     if !outcome.status.success() {
         refuse!("git or one of the project's hooks refused the commit:\n{output}";
