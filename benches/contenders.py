@@ -37,17 +37,18 @@ class Session(Copy):
     def __init__(self, lab: Lab, project: Path, name: str) -> None:
         self.project = project
         self.name = name
-        agent = "date +%s.%N >began.tmp; mv began.tmp began; exec cat"
+        agent = 'date +%s.%N >"$TMPDIR/began"; git tutti event done; exec cat'
         begun = time.time()
         started = lab.run(project, f"git tutti start {name} --detach --json -- sh -c", agent)
         described = json.loads(started)[0]
         super().__init__(lab, Path(described["path"]))
         self.id: str = described["id"]
         self.supervisor: int = described["supervisor_pid"]
-        note = self.top / "began"
-        wait_until("the agent to run", note.exists)
+        self.private = self.top.parent / ".private" / self.id
+        note = self.private / "sandbox/tmp/began"
+        wait_until("the agent to run", note.exists, 0.02)
+        wait_until("the agent to be idle", lambda: '"idle"' in self.tutti("status --json")[1])
         self.start_time = float(note.read_text()) - begun
-        note.unlink()
 
     def tutti(self, command: str) -> tuple[float, str]:
         return self.lab.time(self.project, f"git tutti {command} -s {self.name}")
@@ -75,7 +76,7 @@ class Session(Copy):
     def archive(self) -> float:
         seconds = self.tutti("archive")[0]
         expect(not self.top.exists(), "the worktree to be gone")
-        trash = self.top.parent / ".private" / self.id / "trash"
+        trash = self.private / "trash"
         wait_until("the files to be deleted", lambda: not any(trash.iterdir()), 0.05)
         return seconds
 

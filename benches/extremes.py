@@ -9,8 +9,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import idle
 from contenders import Session
 from lab import Lab, Race, duration, expect, print_heading, print_row
+from terminal import Terminal
 
 
 def new_project(lab: Lab, name: str, config: str = "") -> Path:
@@ -97,6 +99,31 @@ def long_history(lab: Lab) -> None:
         commands = "checkpoint", f"restore {count}", "restore 1", "checkpoints"
         times = (statistics.median(edit_and(command) for _ in range(9)) for command in commands)
         print_row(f"{count:,}", *map(duration, times), f"{size // 1000:,} kB in {packs} packs")
+    session.archive()
+
+
+def screens(lab: Lab) -> None:
+    project = new_project(lab, "screens")
+    session = Session(lab, project, "work")
+    lines = (
+        f"static int marker_{number} = {number}; /* a comment */\n" for number in range(50_000)
+    )
+    (session.top / "main.c").write_text("".join(lines))
+    lab.run(project, "git tutti card add Landmark")
+    columns = "Opens in", "A key", "Idle"
+    print_heading("Screens, with a diff of 50,000 lines", "Screen", *columns)
+    for screen, sign, key in (
+        ("ui", b"work", b"?"),
+        ("board", b"Landmark", b"?"),
+        ("review", b"marker_", b"\x1b[6~"),
+    ):
+        with Terminal(lab, project, f"git-tutti {screen}") as terminal:
+            opened = terminal.until(sign)
+            terminal.settle(1)
+            pressed = statistics.median(terminal.press(key) for _ in range(100))
+            terminal.settle(1)
+            usage = idle.describe(terminal.program.pid)
+        print_row(f"`{screen}`", duration(opened), duration(pressed), usage)
     session.archive()
 
 

@@ -37,6 +37,7 @@ PARTS: dict[str, Callable[[Lab], None]] = {
     "self": this_repository,
     "fs": file_systems,
     "setup": extremes.hook_and_copy,
+    "screens": extremes.screens,
     "history": extremes.long_history,
     "unusual": extremes.unusual_inputs,
     "linux": linux,
