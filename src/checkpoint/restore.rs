@@ -178,8 +178,8 @@ impl Checkpointer {
         let (mut undo, next_id) = (Undo(found.chain(earlier.0).collect()), writer.next_id()?);
         if let Some(earlier) = Unfinished::find(&self.subject, store)? {
             let is_repeated = earlier.saved.note.label.as_ref() == Some(&label);
-            let follows_at_once = earlier.saved.note.id + 1 == next_id && !is_undo;
-            if is_repeated || follows_at_once {
+            let follows_at_once = earlier.saved.note.id + 1 == next_id;
+            if is_undo == earlier.mark.is_undo && (is_repeated || follows_at_once) {
                 earlier.extend(&mut undo, store)?;
             }
         }

@@ -63,11 +63,18 @@ impl Batch<'_> {
     pub fn object(&self, kind: Kind, content: &[u8], pinned: Option<ObjectId>) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.objects.hash, kind, content)?;
         if self.lacks(id, pinned) {
-            let mut entry = Vec::with_capacity(content.len() / 2 + 64);
-            pack_file::encode(kind, content.len() as u64, content, &mut entry)?;
-            self.append(id, entry.as_slice())?;
+            self.append_object(id, kind, content)?;
         }
         Ok(id)
+    }
+
+    /// Puts an object into this pack too, if only an earlier one has it.
+    pub(super) fn repeat(&self, kind: Kind, id: ObjectId) -> Result<()> {
+        let is_here = self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id));
+        if !is_here && self.objects.keeps(&id) {
+            self.append_object(id, kind, &self.objects.read(id)?)?;
+        }
+        Ok(())
     }
 
     /// Stores a file of about `size` bytes. If it changes meanwhile, the id is that of what was stored.
@@ -154,6 +161,12 @@ impl Batch<'_> {
         Some(id) != pinned
             && !self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id))
             && (self.is_outdated || !self.objects.keeps(&id))
+    }
+
+    fn append_object(&self, id: ObjectId, kind: Kind, content: &[u8]) -> Result<()> {
+        let mut entry = Vec::with_capacity(content.len() / 2 + 64);
+        pack_file::encode(kind, content.len() as u64, content, &mut entry)?;
+        self.append(id, entry.as_slice())
     }
 
     fn append(&self, id: ObjectId, entry: impl Read) -> Result<()> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::lock::acquire::Fail;
 use gix::note::plumbing::State as Notes;
+use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
 use serde::{Serialize, de::DeserializeOwned};
@@ -120,10 +121,12 @@ impl Store {
     fn set_target(&self, name: &str, target: Option<ObjectId>) -> Result<()> {
         // So a lock file here was left by a process that was killed.
         files::remove_all(&self.path.join(format!("{name}.lock")))?;
-        // A deletion also locks the one file that all journals share.
-        let deleting = target.is_none().then(|| self.lock("packed-refs")).transpose()?;
-        if deleting.is_some() {
-            files::remove_all(&self.path.join("packed-refs.lock"))?;
+        // A deletion also makes this one, for which every other change then waits.
+        let shared = self.path.join("packed-refs.lock");
+        let alone =
+            (target.is_none() || shared.exists()).then(|| self.lock("packed-refs")).transpose()?;
+        if alone.is_some() {
+            files::remove_all(&shared)?;
         }
         if self.target(name).is_err() {
             files::remove_all(&self.path.join(name))?;
@@ -222,6 +225,9 @@ impl<Note: Serialize + DeserializeOwned> JournalWriter<'_, Note> {
         let before = parent.map(|parent| Trailers::of(parent, batch.objects)).transpose()?;
         let position = before.flatten().map_or(0, |before| before.position) + 1;
         let blob = batch.blob(&serde_json::to_vec(&note)?)?;
+        // Damage to one pack must not take later entries that have the same note or tree.
+        batch.repeat(Kind::Blob, blob)?;
+        batch.repeat(Kind::Tree, tree)?;
         let commit = batch.commit(tree, parent, &self.message(subject, position, blob))?;
         let (earlier_notes, mut notes) = self.notes()?;
         let notes_tree = notes.replace(commit, blob, batch)?.tree;

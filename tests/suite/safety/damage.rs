@@ -226,3 +226,18 @@ fn a_full_disk_under_the_worktree_leaves_a_restore_that_can_be_finished_and_undo
         assert_sound(world);
     });
 }
+
+#[test]
+fn prune_removes_abandoned_temporary_files_and_none_that_may_be_in_use() {
+    let world = World::new();
+    Session::stopped(&world);
+    world
+        .sh("mkdir -p $(echo ~/.local/share/git-tutti/*/.private/work_*)/trash/.tmpBin/worktree
+             cd .git/tutti; mkdir .tmpOld .tmpNew; touch -d yesterday .tmpOld sessions/.tmpOld")
+        .ok();
+    let left = || world.sh("find .. -name '.tmp*' -printf '%f\\n' | sort").ok().stdout;
+    world.tutti(&["prune", "--dry-run"]).ok();
+    assert_eq!(left(), ".tmpBin\n.tmpNew\n.tmpOld\n.tmpOld\n");
+    world.tutti(&["prune"]).ok();
+    assert_eq!(left(), ".tmpNew\n");
+}

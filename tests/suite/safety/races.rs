@@ -1,10 +1,13 @@
 //! Many commands at once, and files that change while they are read.
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use git_tutti::base::files::{Lock, remove_all};
 
 use super::{assert_sound, comments, field_of_each};
 use crate::checkpoints::session::Session;
-use crate::support::{World, is_long};
+use crate::support::{World, eventually, is_long};
 
 /// Runs `work` while another thread repeats `meanwhile`.
 fn while_repeating<T: Send>(
@@ -101,7 +104,7 @@ fn files_that_change_during_a_snapshot_are_right_in_the_next() {
             let path = |name: &str| session.path.join(name);
             // Sizes on both sides of the one from which files are streamed.
             world.write(path("large"), vec![round as u8; [9 << 20, 10, 1 << 20][round % 3]]);
-            git_tutti::base::files::remove_all(&path("swapped")).unwrap();
+            remove_all(&path("swapped")).unwrap();
             match is_folder.fetch_not(Ordering::Relaxed) {
                 true => world.write(path("swapped"), round.to_string()),
                 false => (0..20).for_each(|n| world.write(path(&format!("swapped/{n}/file")), "x")),
@@ -117,4 +120,28 @@ fn files_that_change_during_a_snapshot_are_right_in_the_next() {
         assert!(session.files() == files);
     }
     assert_sound(&world);
+}
+
+#[test]
+fn a_restore_that_waited_out_a_prune_still_saves_what_it_overwrites() {
+    let world = World::new();
+    let session = Session::stopped(&world);
+    Session::stopped_as(&world, "old").tutti(&["archive"]).ok();
+    session.sh("echo unsaved > README.md");
+    // Now the store has the file, and no checkpoint needs it.
+    session.tutti(&["diff"]).ok();
+    let lock = world.sh("ls .git/tutti/store/locks/checkpoints.work_*").ok().stdout;
+    let lock = world.repo.join(lock.trim_end());
+    let (held, inode) = (Lock::exclusive(&lock).unwrap(), lock.metadata().unwrap().ino());
+    std::thread::scope(|scope| {
+        scope.spawn(|| session.tutti(&["restore", "1"]).ok());
+        eventually("the restore waits", || {
+            let waits = |line: &str| line.contains("->") && line.contains(&format!(":{inode} "));
+            world.read("/proc/locks").lines().any(waits)
+        });
+        world.tutti(&["prune", "--yes"]).ok();
+        drop(held);
+    });
+    session.tutti(&["undo"]).ok();
+    assert_eq!(session.sh("cat README.md"), "unsaved");
 }
