@@ -11,6 +11,7 @@ mod objects;
 mod pack_file;
 mod packing;
 mod reach;
+mod refs;
 mod repair;
 
 use std::path::{Path, PathBuf};

@@ -117,8 +117,8 @@ impl Store {
         }
         entries.reverse();
         writer.replace_all(&entries)?;
-        let (subjects, kept) = (entries.last(), entries.len());
-        let latest = subjects.map_or(String::new(), |(_, entry)| {
+        let kept = entries.len();
+        let latest = entries.last().map_or(String::new(), |(_, entry)| {
             format!(", up to \"{}\"", text::summary(&entry.subject, 60))
         });
         Ok(format!(

@@ -121,16 +121,15 @@ impl Scanner<'_> {
         let (mut file, mut status) = self.reach(level, name, level.folder.open_file(name))?;
         loop {
             let stored = self.batch.file(&mut file, status.stamp.size, pinned);
+            let cause = stored.as_ref().err().and_then(|error| error.downcast_ref::<io::Error>());
             let now = Status::of(&file)?;
-            if stored.is_ok() || now.stamp.size >= status.stamp.size {
-                return Ok(node(
-                    status,
-                    stored.with_context(|| {
-                        format!("cannot save {}", text::visible(level.path.join(name)))
-                    })?,
-                ));
+            if cause.is_none_or(|cause| cause.kind() != io::ErrorKind::UnexpectedEof)
+                || now == status
+            {
+                let failure = || format!("cannot save {}", text::visible(level.path.join(name)));
+                return Ok(node(status, stored.with_context(failure)?));
             }
-            // It shrank as it was read.
+            // It shrank as it was read, though it may have grown again since.
             status = now;
             file.rewind()?;
         }

@@ -31,6 +31,9 @@ fn start() {
         if again.code != 0 {
             again.says(&format!("git tutti resume -s {name}"));
             world.tutti(&["stop", "-s", &name]).ok();
+            if world.listed(&name)["state"] == "failed" {
+                world.tutti(&["setup", "-s", &name]).ok();
+            }
             world.tutti(&["resume", "-s", &name]).ok();
         }
         let session = Session::named(&world, &name);
