@@ -119,7 +119,7 @@ impl Adapter for Claude {
     fn look(&self, view: &View) -> Sight {
         InputBox::between_rules(view.screen, &['❯', '>', '!', '#']).map_or(Sight::Other, |input| {
             let says_so = input.below.iter().any(|line| line.contains("esc to interrupt"));
-            input.sight(says_so || input_box::spins(view.title))
+            input.sight(says_so || input_box::spins(view))
         })
     }
 

@@ -92,7 +92,7 @@ impl Adapter for Codex {
             let says_so = status.any(|line| line.contains("• esc to interrupt)"))
                 || input.below.iter().any(|line| line.contains("· esc to interrupt"));
             // Codex shows its input before it has opened the folder, and sets a title only then.
-            input.sight(says_so || view.title.is_empty() || input_box::spins(view.title))
+            input.sight(says_so || view.title.is_empty() || input_box::spins(view))
         } else if view
             .screen
             .contents()

@@ -2,6 +2,9 @@
 //!
 //! Dialogs take the box's place, so nothing that is typed while it shows can answer one.
 
+use std::time::Duration;
+
+use super::View;
 use super::adapter::Sight;
 
 pub(super) struct InputBox {
@@ -82,7 +85,8 @@ fn holds_only_a_hint(screen: &vt100::Screen, row: u16) -> bool {
     }
 }
 
-/// Whether a terminal title starts with one frame of a spinner.
-pub(super) fn spins(title: &str) -> bool {
-    title.starts_with(|c| matches!(c, '◐'..='◓' | '\u{2801}'..='\u{28ff}'))
+/// Whether the terminal's title starts with a spinner. One that stands still is left over.
+pub(super) fn spins(view: &View) -> bool {
+    view.title.starts_with(|c| matches!(c, '◐'..='◓' | '\u{2801}'..='\u{28ff}'))
+        && view.now < view.last_output + Duration::from_secs(5)
 }
