@@ -9,7 +9,7 @@ use super::{Event, Supervisor};
 use crate::agent::Activity;
 use crate::checkpoint::{Checkpointer, Kind, Restored, Taken};
 use crate::refuse;
-use crate::session::{Restore, RestoreTarget};
+use crate::session::{Restore, RestoreTarget, Session};
 
 impl Supervisor {
     pub(super) fn files(&self) -> MutexGuard<'_, Checkpointer> {
@@ -29,6 +29,18 @@ impl Supervisor {
         let _ = self.chores.send(Chore::Verify(kind, label));
         let _ = self.chores.send(Chore::Pack);
         Ok(taken)
+    }
+
+    /// A program that has printed and reported nothing only counts as working because it is new.
+    fn is_mid_turn(&self, session: &Session) -> Result<bool> {
+        let activity = self.live.lock().activity;
+        Ok(match activity {
+            Some(Activity::Working) => {
+                self.running().is_some_and(|agent| agent.host.has_printed())
+                    || session.turns()?.last().is_some_and(|turn| turn.to.is_none())
+            }
+            other => other == Some(Activity::NeedsYou),
+        })
     }
 
     /// A turn that cannot be undone is something to hear of at once.
@@ -54,7 +66,7 @@ impl Supervisor {
     ) -> Result<()> {
         self.between_turns(restore.interrupt, || {
             let mut session = self.session();
-            if matches!(self.live.lock().activity, Some(Activity::Working | Activity::NeedsYou)) {
+            if self.is_mid_turn(&session)? {
                 refuse!("the agent of session {} is in the middle of a turn, so nothing was restored", session.name();
                     "wait for it with `git tutti wait -s {}`, or add --interrupt", session.name());
             }

@@ -39,6 +39,7 @@ struct Stage {
     emulator: Emulator,
     viewer: Option<Arc<Viewer>>,
     last_output: Instant,
+    has_printed: bool,
     exit_code: Option<i32>,
 }
 
@@ -87,6 +88,7 @@ impl Host {
             emulator: Emulator::new(size),
             viewer: None,
             last_output: Instant::now(),
+            has_printed: false,
             exit_code: None,
         };
         Ok((Self { master, pipe, input, stage: Mutex::new(stage), changed: Condvar::new() }, child))
@@ -97,7 +99,7 @@ impl Host {
         let show = |bytes: &[u8], wrap: fn(Vec<u8>) -> FromAgent| {
             let mut stage = self.stage.lock();
             let replies = stage.emulator.process(bytes);
-            stage.last_output = Instant::now();
+            (stage.last_output, stage.has_printed) = (Instant::now(), true);
             let viewer = stage.viewer.clone();
             drop(stage);
             if let Some(viewer) = &viewer {
@@ -174,6 +176,10 @@ impl Host {
     pub fn tell_viewer(&self, bytes: &[u8]) -> bool {
         let viewer = self.stage.lock().viewer.clone().filter(|viewer| viewer.is_terminal);
         viewer.inspect(|viewer| viewer.send(&FromAgent::Output(bytes.into()))).is_some()
+    }
+
+    pub fn has_printed(&self) -> bool {
+        self.stage.lock().has_printed
     }
 
     pub fn has_viewer(&self) -> bool {

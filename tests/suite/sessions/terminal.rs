@@ -70,17 +70,17 @@ fn closing_the_terminal_detaches_and_what_scrolled_away_comes_back() {
     let world = World::new();
     let first = world
         .terminal("git tutti start one -- sh -c 'seq 100; read word; echo got $word; sleep 600'");
-    first.wait_for("100");
+    first.wait_for("99\n100");
     drop(first);
     let second = world.terminal(&then_check("git tutti attach"));
-    second.wait_for("100");
+    second.wait_for("99\n100");
     let numbers: String = (1..=100).map(|number| format!("{number}\n")).collect();
     assert!(second.history().contains(&numbers), "{}", second.history());
 
     let third = world.terminal("git tutti attach");
     second.wait_for("another terminal has attached");
     second.wait_for("sane after 0");
-    third.wait_for("100");
+    third.wait_for("99\n100");
     third.keys(&["hello", "Enter"]);
     third.wait_for("got hello");
 }

@@ -53,6 +53,15 @@ fn an_agent_is_told_which_commands_are_not_its_to_run() {
 }
 
 #[test]
+fn a_program_that_has_given_no_sign_of_work_does_not_hold_up_a_restore() {
+    let world = World::new();
+    let worktree = world.detached_session("one", "");
+    world.write(worktree.join("file"), "");
+    world.tutti(&["restore", "1"]).ok();
+    assert!(!worktree.join("file").exists());
+}
+
+#[test]
 fn wait_reports_a_question_and_a_failure() {
     let world = World::new();
     world.detached_session("asks", "git tutti event prompt x; git tutti event needs-you 'May I?'");

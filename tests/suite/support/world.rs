@@ -58,9 +58,11 @@ impl World {
         world.use_git(
             which::which(std::env::var_os("TUTTI_TEST_GIT").unwrap_or("git".into())).unwrap(),
         );
-        let usual_flags = std::env::var("TUTTI_TEST_INIT_FLAGS").unwrap_or_default();
-        let usual_flags: Vec<_> = usual_flags.split_whitespace().collect();
-        world.git(&[&["init", "--quiet"], usual_flags.as_slice(), init_flags].concat());
+        let settings = std::env::var("TUTTI_TEST_GIT_CONFIG").unwrap_or_default();
+        for (key, value) in settings.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+            world.git(&["config", "--global", key, value]);
+        }
+        world.git(&[&["init", "--quiet"], init_flags].concat());
         world.commit("README.md", "hello\n");
         world
     }
