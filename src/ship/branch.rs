@@ -43,7 +43,7 @@ pub fn checked_out_tip(session: &Session) -> Result<ObjectId> {
     let (branch, full_name) = (session.branch(), full_name(session));
     let current = plain_refs::head_ref(&session.git_dir());
     if session.has_worktree() && current.as_deref() != Some(full_name.as_bytes()) {
-        if let Some(operation) = unfinished_operation(session) {
+        if let Some(operation) = session.unfinished_operation() {
             return Err(refuse_unfinished(session, operation));
         }
         if !session.git(["merge-base", "--is-ancestor", &full_name, "HEAD"])?.succeeds()? {
@@ -53,19 +53,6 @@ pub fn checked_out_tip(session: &Session) -> Result<ObjectId> {
         session.git(["switch", "--quiet", "-C", &branch])?.run()?;
     }
     tip(session)
-}
-
-/// The git command that has stopped halfway in the session.
-pub fn unfinished_operation(session: &Session) -> Option<&'static str> {
-    let signs = [
-        ("rebase-merge", "rebase"),
-        ("rebase-apply", "rebase"),
-        ("MERGE_HEAD", "merge"),
-        ("CHERRY_PICK_HEAD", "cherry-pick"),
-        ("REVERT_HEAD", "revert"),
-    ];
-    let found = signs.into_iter().find(|(sign, _)| session.git_dir().join(sign).exists());
-    found.map(|(_, operation)| operation)
 }
 
 pub fn refuse_unfinished(session: &Session, operation: &str) -> anyhow::Error {

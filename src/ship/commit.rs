@@ -90,7 +90,7 @@ fn stage(session: &Session, paths: &[Bytes]) -> Result<Vec<u8>> {
             unstage.input(bstr::join("\0", provided)).run()?;
         }
     }
-    if branch::unfinished_operation(session) != Some("merge") && staged(&[], paths)?.is_empty() {
+    if session.unfinished_operation() != Some("merge") && staged(&[], paths)?.is_empty() {
         return Err(nothing_to_commit(session, paths));
     }
     Ok(added.stderr)

@@ -93,7 +93,7 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
         refuse!("the agent of session {name} is at work, and its files would change under it";
             "run `git tutti wait -s {name}` or `git tutti interrupt -s {name}` first");
     }
-    if let Some(operation) = branch::unfinished_operation(session) {
+    if let Some(operation) = session.unfinished_operation() {
         return Err(branch::refuse_unfinished(session, operation));
     }
     let unmerged = branch::unmerged_paths(session)?;

@@ -58,9 +58,7 @@ impl Update<'_> {
         let mut used =
             method.unwrap_or(if conflicts.is_empty() { Method::Rebase } else { Method::Merge });
         let mut paths = self.run(used, head, target)?;
-        if !paths.is_empty()
-            && method.is_none()
-            && branch::unfinished_operation(session) == Some("rebase")
+        if !paths.is_empty() && method.is_none() && session.unfinished_operation() == Some("rebase")
         {
             // An early commit can conflict where the latest does not.
             self.abort("rebase")?;
@@ -68,7 +66,7 @@ impl Update<'_> {
             paths = self.run(used, head, target)?;
         }
         if let (Some(operation), OnConflict::Stop) =
-            (branch::unfinished_operation(session), self.on_conflict)
+            (session.unfinished_operation(), self.on_conflict)
         {
             self.abort(operation)?;
             return Err(self.refusal(target, &paths));
@@ -146,9 +144,7 @@ impl Update<'_> {
         let outcome = branch::git_as_user(session, args)?.outcome()?;
         let paths = branch::unmerged_paths(session)?;
         if !outcome.status.success() && paths.is_empty() {
-            branch::unfinished_operation(session)
-                .map(|operation| self.abort(operation))
-                .transpose()?;
+            session.unfinished_operation().map(|operation| self.abort(operation)).transpose()?;
             refuse!("`git {}` failed in session {}:\n{}", args[0], session.name(), [outcome.stdout, outcome.stderr].concat().trim().as_bstr();
                 "its files are in a checkpoint; see `git tutti checkpoints`");
         }
@@ -211,7 +207,7 @@ impl Update<'_> {
     fn instructions(&self, target: &Target, paths: &[Bytes]) -> String {
         let list: String =
             paths.iter().map(|path| format!("\n- {}", text::visible(path))).collect();
-        let finish = match branch::unfinished_operation(self.session) {
+        let finish = match self.session.unfinished_operation() {
             Some(operation) => format!(
                 "finish with `git -c core.editor=true {operation} --continue`. That also brings back your uncommitted changes, if you had any, so look for conflicts once more"
             ),

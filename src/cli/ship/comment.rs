@@ -25,6 +25,7 @@ pub struct Add {
     /// The lines, as in src/app.js:12 or src/app.js:12-20
     #[arg(value_name = "PATH:LINE[-LINE]")]
     place: OsString,
+    /// What to tell the agent about them
     #[arg(allow_hyphen_values = true)]
     text: String,
     /// The numbers are those of the old side, such as of removed lines
@@ -50,7 +51,9 @@ enum Action {
     Edit {
         #[command(flatten)]
         pick: Pick,
+        /// The comment's number
         id: u32,
+        /// Its new text
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
@@ -58,6 +61,7 @@ enum Action {
     Delete {
         #[command(flatten)]
         pick: Pick,
+        /// The comments' numbers
         #[arg(required = true, value_name = "ID")]
         ids: Vec<u32>,
     },

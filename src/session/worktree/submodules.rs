@@ -53,6 +53,8 @@ impl Session {
         };
         let holder = self.worktree().join(folder.path());
         let update = Git::at(&holder, PLAIN)
+            // Checkpoints read its `HEAD` as a plain file.
+            .args(["-c", "init.defaultRefFormat=files"])
             .args([setting(".url=TUTTI_SOURCE"), setting(".active=TUTTI_ACTIVE")])
             .env("TUTTI_SOURCE", source)
             .env("TUTTI_ACTIVE", "true")

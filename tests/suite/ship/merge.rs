@@ -23,7 +23,7 @@ fn lands_by_fast_forward_merge_squash_or_rebase_and_pushes_nothing() {
     assert_eq!(log, "G d 2\nG d 1\nG c 1\nG Merge branch 'tutti/b'\nN a 2\nN a 1");
     assert_eq!(world.git(&["status", "--short"]), " M README.md");
     assert_eq!(
-        world.git(&["ls-remote", "origin", "main"])[..40],
+        world.git(&["ls-remote", "origin", "main"]).split('\t').next().unwrap(),
         world.git(&["rev-parse", "origin/main"])
     );
     world.git(&["fsck", "--no-dangling"]);
