@@ -51,7 +51,8 @@ pub type OnEvent = fn(&Session, &Event) -> Result<()>;
 
 #[derive(Clone, Copy)]
 pub struct Observer {
-    /// Each hears of every event, in order, on a thread that the agent does not wait for.
+    /// Each hears of every event, in order, on a thread that the agent does not wait for. Only
+    /// [`Event::Delivered`] comes at once, before the message leaves the queue.
     pub events: &'static [OnEvent],
     /// Answers the agent's `git tutti diff`.
     pub diff: fn(&Session, serde_json::Value) -> Result<Vec<u8>>,
@@ -188,10 +189,14 @@ impl Supervisor {
 
     fn observe(&self, events: &mpsc::Receiver<(Event, Option<Busy>)>) {
         for (event, _busy) in events {
-            let session = self.session();
-            for observer in self.observer.events {
-                self.or_warn(observer(&session, &event));
-            }
+            self.tell_observers(&event);
+        }
+    }
+
+    fn tell_observers(&self, event: &Event) {
+        let session = self.session();
+        for observer in self.observer.events {
+            self.or_warn(observer(&session, event));
         }
     }
 

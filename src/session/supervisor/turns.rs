@@ -255,17 +255,21 @@ impl Turns<'_> {
 
     fn settle_message(&mut self, id: u64, failure: Option<String>) {
         let supervisor = self.supervisor;
-        let removed = supervisor
-            .session()
-            .change_outbox(|outbox| outbox.extract_if(.., |message| message.id == id).next());
-        match (supervisor.or_warn(removed).flatten(), &failure) {
-            (Some(message), None) => supervisor.emit(Event::Delivered { receipt: message.receipt }),
+        let session = supervisor.session();
+        let queued = supervisor.or_warn(session.queued_messages()).unwrap_or_default();
+        match (queued.into_iter().find(|message| message.id == id), &failure) {
+            // While it is still queued, or its comments would look unsent in between.
+            (Some(message), None) => {
+                supervisor.tell_observers(&Event::Delivered { receipt: message.receipt });
+            }
             (Some(message), Some(why)) => {
                 supervisor
                     .warn(format!("the agent did not get this message ({why}): {}", message.text));
             }
             (None, _) => {}
         }
+        supervisor
+            .or_warn(session.change_outbox(|outbox| outbox.retain(|message| message.id != id)));
         supervisor.change_live(|live| {
             live.queued.retain(|queued| *queued != id);
             live.undeliverable.extend(failure.map(|why| (id, why)));
