@@ -216,7 +216,8 @@ fn fill_home(
     let home = Home::of(context)?;
     home.protect(launch, "settings.json", &serde_json::to_vec_pretty(&own.settings)?)?;
     let (path, settings) = (context.home.join("settings.json"), own.settings.clone().into());
-    launch.saved_rules = Some(SavedRules::new(context.worktree.into(), path, settings));
+    launch.saved_rules =
+        Some(SavedRules::new(context.worktree.into(), path, settings, command_rules(context)));
     home.protect(launch, "CLAUDE.md", &home::read_own(&own.folder.join("CLAUDE.md"))?)?;
     let keys = home::read_own(&own.folder.join("keybindings.json"))?;
     home.protect(
@@ -283,14 +284,18 @@ fn state(context: &Context, own: &Own, is_signed_in: bool) -> Value {
 }
 
 /// Our settings, which win over the user's.
-fn settings(context: &Context) -> Result<Value> {
-    let hook = json!([{"hooks": [{"type": "command", "command": hooks::command(context)?}]}]);
-    let hooks: Map<_, _> = EVENTS.iter().map(|event| ((*event).to_owned(), hook.clone())).collect();
+fn command_rules(context: &Context) -> Vec<String> {
     let users = context.user.agent.allow_commands.iter().map(String::as_str);
     let commands =
         instructions::OUR_COMMANDS.iter().copied().chain(users.filter(|it| !it.trim().is_empty()));
     let rule = |command: &str| saved_rules::rule("Bash", Some(&format!("{}:*", command.trim())));
-    let mut allow: Vec<_> = commands.map(rule).collect();
+    commands.map(rule).collect()
+}
+
+fn settings(context: &Context) -> Result<Value> {
+    let hook = json!([{"hooks": [{"type": "command", "command": hooks::command(context)?}]}]);
+    let hooks: Map<_, _> = EVENTS.iter().map(|event| ((*event).to_owned(), hook.clone())).collect();
+    let mut allow = command_rules(context);
     if context.access == Access::Edit {
         // The `acceptEdits` mode would also run `rm`, `mv` and `sed` unasked.
         allow.push("Edit(./**)".into());
@@ -303,6 +308,7 @@ fn settings(context: &Context) -> Result<Value> {
         "skipDangerousModePermissionPrompt": true,
     });
     if context.access != Access::Full {
+        settings["hooks"]["PreToolUse"] = json!([{"matcher": "Bash", "hooks": hook[0]["hooks"]}]);
         settings["permissions"]["disableAutoMode"] = "disable".into();
         settings["permissions"]["disableBypassPermissionsMode"] = "disable".into();
     }

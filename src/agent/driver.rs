@@ -170,6 +170,9 @@ impl Driver {
             Kind::Wakeup => {
                 steps.push(self.enter(TurnEvent::Prompt("A background task ended".into())))
             }
+            Kind::Command(command) => {
+                steps.extend(self.approvals.must_ask(&command).then(|| Step::Reply(hooks::ask())));
+            }
             Kind::Permission(request) => {
                 steps.push(if self.approvals.cover(&*self.adapter, &request) {
                     Step::Reply(hooks::allow())

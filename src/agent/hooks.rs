@@ -19,6 +19,8 @@ pub(super) enum Kind {
     Prompt(String),
     /// The agent is about to wake itself, because a background task of its own has ended.
     Wakeup,
+    /// Claude Code is about to decide whether this command needs the user.
+    Command(String),
     Permission(Request),
     Done(String),
     Interrupted,
@@ -69,6 +71,7 @@ impl Report {
         let is_subagent = hook["agent_id"].is_string();
         let kind = match hook["hook_event_name"].as_str()? {
             "PermissionRequest" => Kind::Permission(Request::read(&hook)),
+            "PreToolUse" => Kind::Command(Request::read(&hook).input),
             _ if is_subagent => Kind::Other,
             "UserPromptSubmit" => match field("prompt") {
                 prompt if prompt.starts_with("<task-notification>") => Kind::Wakeup,
@@ -110,6 +113,10 @@ pub(super) fn command(context: &Context) -> Result<String> {
 
 pub(super) fn allow() -> Vec<u8> {
     specific(json!({"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}))
+}
+
+pub(super) fn ask() -> Vec<u8> {
+    specific(json!({"hookEventName": "PreToolUse", "permissionDecision": "ask"}))
 }
 
 /// Adds `text` to what the model reads with the prompt.

@@ -21,6 +21,7 @@ mod instructions;
 mod launch;
 mod login;
 mod message;
+mod read_only;
 mod saved_rules;
 
 pub use choice::{Agent, Choice, choose, known_agents};

@@ -22,14 +22,27 @@ pub(super) struct SavedRules {
     worktree: PathBuf,
     path: PathBuf,
     settings: Value,
+    /// The rules that git tutti gives it besides.
+    ours: Vec<String>,
     /// What the open dialog offers, less what was saved before it opened.
     offered: Vec<String>,
 }
 
 impl SavedRules {
     /// `settings` is the content of the file at `path`.
-    pub fn new(worktree: PathBuf, path: PathBuf, settings: Value) -> Self {
-        Self { worktree, path, settings, offered: Vec::new() }
+    pub fn new(worktree: PathBuf, path: PathBuf, settings: Value, ours: Vec<String>) -> Self {
+        Self { worktree, path, settings, ours, offered: Vec::new() }
+    }
+
+    /// Whether `command` holds the plain text that some rule for commands begins with.
+    pub fn mention(&self, command: &str) -> bool {
+        let own = self.settings["permissions"]["allow"].as_array().into_iter().flatten();
+        let rules = own.filter_map(Value::as_str).chain(self.ours.iter().map(String::as_str));
+        let mut patterns = rules.filter_map(|rule| rule.strip_prefix("Bash"));
+        patterns.any(|pattern| {
+            let start = pattern.trim_start_matches('(').split(['*', ':', '\\', ')']).next();
+            command.contains(start.unwrap_or_default().trim())
+        })
     }
 
     pub fn offer(&mut self, rules: Vec<String>) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::agent::adapter::Adapter;
 use crate::agent::hooks::Request;
 use crate::agent::saved_rules::SavedRules;
-use crate::agent::{Launch, View};
+use crate::agent::{Launch, View, read_only};
 
 pub(super) struct Approvals {
     /// The folder in which edits are free.
@@ -45,6 +45,13 @@ impl Approvals {
             rules.offer(offers.clone());
         }
         false
+    }
+
+    /// Whether Claude Code must be told to ask. Where an allow rule might match, it decides itself.
+    pub fn must_ask(&mut self, command: &str) -> bool {
+        self.take_saved_rules();
+        read_only::may_pass_unasked(command)
+            && self.saved_rules.as_ref().is_some_and(|rules| !rules.mention(command))
     }
 
     pub fn user_typed(&mut self) {

@@ -184,7 +184,7 @@ fn a_rule_that_an_agent_saves_for_itself_allows_nothing() {
         (folder.path().join(".claude/settings.local.json"), folder.path().join("ours"));
     fs_err::create_dir(folder.path().join(".claude")).unwrap();
     fs_err::write(&settings, "").unwrap();
-    let rules = SavedRules::new(folder.path().into(), settings.clone(), json!({}));
+    let rules = SavedRules::new(folder.path().into(), settings.clone(), json!({}), Vec::new());
     let mut bench = Bench::idle_claude();
     bench.driver.approvals =
         Approvals::new(&Launch { saved_rules: Some(rules), ..Launch::default() });

@@ -33,7 +33,7 @@ fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
     );
 
     let terminal = desk.attach();
-    for refused in ["{{write refused x}}", "{{run touch listed && touch refused}}"] {
+    for refused in ["{{write refused x}}", "{{run ls}}", "{{run touch listed && touch refused}}"] {
         desk.turn(refused, "needs-you");
         terminal.wait_for("1. Yes");
         terminal.keys(&["Escape"]);
@@ -53,6 +53,7 @@ fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
 for_agents!(dont_ask_again_lasts_and_leaves_no_files: claude, codex);
 fn dont_ask_again_lasts_and_leaves_no_files(desk: Desk) {
     desk.world.write(desk.world.bin.join("build"), "#!/bin/sh\n");
+    desk.world.user_config("agent.allow_commands = ['sleep']");
     desk.start(&["-p", "Go {{run build all}}"]);
     let terminal = desk.attach();
     terminal.wait_for("t ask again");
