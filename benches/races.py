@@ -1,7 +1,6 @@
 """git tutti against its peers, on one repository."""
 
 import os
-import shutil
 import statistics
 import subprocess
 import time
@@ -79,7 +78,7 @@ class Races:
 
         self.lab.keep_spares(True)
         session = self.start("before")
-        for number in range(6 if self.is_large else 2 * self.rounds):
+        for number in range(5 if self.is_large else 2 * self.rounds):
             self.wait_for_spare(session)
             note("archive", session.archive())
             if number % 2:
@@ -133,8 +132,6 @@ class Races:
 
     def peers(self, cleanup: ExitStack) -> dict[str, Copy]:
         lab = self.lab
-        for top in self.worktrees[2:]:
-            shutil.rmtree(top)
         state = [f"--{kind}file={lab.top}/watchman.{kind}" for kind in ("log", "pid")]
         socket = Path(lab.env["WATCHMAN_SOCK"])
         watchman = subprocess.Popen(
