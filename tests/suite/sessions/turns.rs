@@ -34,7 +34,7 @@ fn restore_waits_for_the_turn_and_the_agent_hears_of_it() {
     let worktree = world.detached_session("one", "git tutti event prompt work; echo 1 > file
         until test -e go; do sleep 0.05; done; git tutti event done 'All done.'
         while test -e file; do sleep 0.05; done; until git tutti checkpoints | grep -q restoring; do :; done; sleep 0.5; git tutti event prompt more > told");
-    world.wait_for_state("one", "working");
+    eventually("the turn has begun", || worktree.join("file").exists());
     world.tutti(&["restore", "1"]).exits(1).says("--interrupt");
     world.tutti(&["wait", "--timeout", "1"]).exits(1).says("has not ended in time");
     world.write(worktree.join("go"), "");
