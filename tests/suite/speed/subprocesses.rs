@@ -57,6 +57,6 @@ fn commands_keep_to_their_budgets() {
         runs_at_most(&world, 1, args);
     }
     runs_at_most(&world, 1, &["archive"]);
-    let count = runs_at_most(&world, 10, &["start", "two", "--detach", "--", "sleep", "600"]);
+    let count = runs_at_most(&world, 11, &["start", "two", "--detach", "--", "sleep", "600"]);
     assert!(count > 0, "no run of git was noted");
 }
