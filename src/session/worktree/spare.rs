@@ -201,6 +201,9 @@ impl Session {
         let lacks_files = !is_verbatim && self.check_out_unconverted()?;
         // Nothing reads these files again, so a power cut must not be able to damage them.
         rustix::fs::sync();
+        // Git reads again every file that was written in the same second as the index.
+        std::thread::sleep(Duration::from_secs(1));
+        fs_err::File::open(self.git_dir().join("index"))?.file().set_modified(SystemTime::now())?;
         let mut checkpointer = Checkpointer::new(self.project.clone(), subject);
         let snapshot = checkpointer.learn_checkout(&[])?;
         checkpointer.remember()?;
