@@ -32,6 +32,7 @@ approve
 git tutti trust revoke
 approve
 
+# shellcheck disable=SC2016 # the agent's shell expands these
 git tutti start archived -- sh -ec '
     git tutti event prompt "Add a tool"
     mkdir empty; echo tool > tool; chmod 750 tool; ln -s tool link
