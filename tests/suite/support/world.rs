@@ -54,6 +54,9 @@ impl World {
             world.home.join(".gitconfig"),
             "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n",
         );
+        // Newer gits would otherwise go on changing a repository after a commit has returned.
+        let config = world.home.join(".gitconfig");
+        world.write(&config, world.read(&config) + "[maintenance]\nautoDetach = false\n");
         // These two let the whole suite run on another git, and on other repository formats.
         world.use_git(
             which::which(std::env::var_os("TUTTI_TEST_GIT").unwrap_or("git".into())).unwrap(),
