@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::terminal::Size;
+use super::terminal::{Device, Size};
 use super::{Restore, ServerAction};
 use crate::agent::TurnEvent;
 use crate::base::bytes::Bytes;
@@ -62,8 +62,8 @@ pub struct Client {
     pub size: Size,
     /// Whether both its input and its output are that terminal.
     pub is_interactive: bool,
-    /// The terminal's device, and the process whose end closes it.
-    pub bell: Option<(Bytes, i32)>,
+    /// Where to ring once the client has gone.
+    pub bell: Option<Device>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -3,9 +3,6 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use rustix::fs::{Mode, OFlags};
-use rustix::process::Pid;
-
 use super::Supervisor;
 use crate::base::text;
 use crate::session::terminal::Host;
@@ -36,14 +33,9 @@ impl Supervisor {
         }
     }
 
-    /// It is opened each time, since holding it would keep a closed terminal from ending.
     fn tell_last_terminal(&self, signal: &str) -> Option<()> {
-        let (device, leader) = self.last_client.lock().as_ref()?.bell.clone()?;
-        // Once its first process has gone, the device may be another terminal's.
-        rustix::process::getsid(Some(Pid::from_raw(leader)?)).ok()?;
-        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let terminal = rustix::fs::open(device.path(), flags, Mode::empty()).ok()?;
-        std::fs::File::from(terminal).write_all(signal.as_bytes()).ok()
+        let device = self.last_client.lock().as_ref()?.bell.clone()?;
+        device.open()?.write_all(signal.as_bytes()).ok()
     }
 }
 

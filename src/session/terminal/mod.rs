@@ -1,6 +1,7 @@
 //! A program on a terminal of our own, which the user's terminal can join and leave.
 
 mod attach;
+mod device;
 mod emulator;
 mod host;
 mod keys;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use attach::Parting;
 pub(super) use attach::attach;
+pub use device::Device;
 pub(super) use host::Host;
 
 use super::processes;
@@ -51,11 +53,8 @@ impl Size {
 
 impl Client {
     pub fn here() -> Self {
-        let device =
-            termios::ttyname(io::stderr(), Vec::new()).ok().map(|name| name.into_bytes().into());
-        let leader = rustix::process::getsid(None).ok().map(|pid| pid.as_raw_pid());
         let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
-        Self { size: Size::here(), is_interactive, bell: device.zip(leader) }
+        Self { size: Size::here(), is_interactive, bell: Device::here() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rustix::process::{Pid, Signal};
 
-use crate::support::{World, eventually};
+use crate::support::{World, eventually, tool};
 
 /// Leaves programs that have left their parent, session and environment, one of them deaf to TERM.
 fn strays(world: &World) -> String {
@@ -91,4 +91,19 @@ fn a_killed_supervisor_takes_the_sandbox_with_it_and_resume_goes_on() {
     world.tutti(&["resume", "--detach"]).ok();
     eventually("the agent runs again", || world.read(worktree.join("runs")) == "run\nrun\n");
     assert!(world.timeline("one").len() > 1, "the first run's work has a checkpoint");
+}
+
+/// There the leaders of our session and process group lie outside, and their ids read as 0.
+#[test]
+fn a_session_runs_in_a_container_that_was_entered_from_outside() {
+    let world = World::new();
+    let job = "git tutti start one -- sh -c 'echo confined > file'
+        git tutti start two --no-sandbox -- sh -c 'echo free > file'
+        cat \"$(git tutti path -s one)/file\" \"$(git tutti path -s two)/file\"";
+    let mut enter = world.program(tool("unshare"));
+    if !rustix::process::geteuid().is_root() {
+        enter = enter.arg("--map-current-user");
+    }
+    let ran = enter.args(&["--pid", "--fork", "--mount-proc", "sh", "-ec", job]).ok();
+    assert_eq!(ran.stdout, "confined\nfree\n");
 }
