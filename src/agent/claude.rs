@@ -12,7 +12,7 @@ use super::home::{self, Home};
 use super::input_box::{self, InputBox};
 use super::login::Login;
 use super::saved_rules::{self, SavedRules};
-use super::{Context, Launch, View, commands, hooks, instructions};
+use super::{Context, Launch, View, hooks, instructions};
 use crate::base::{files, text};
 use crate::config::Access;
 use crate::refuse;
@@ -196,7 +196,8 @@ fn pass_variables(context: &Context, own: &Own, launch: &mut Launch) -> Result<(
     launch.set("CLAUDE_CONFIG_DIR", context.home);
     launch.set("DISABLE_AUTOUPDATER", "1");
     // Claude Code runs this before each command.
-    let mut script = format!("export {}={}\n", commands::MARK, launch.mark_commands());
+    let (name, value) = launch.mark_commands();
+    let mut script = format!("export {name}={value}\n");
     script.extend(
         environment::kept_from_commands(context, SECRETS)
             .iter()

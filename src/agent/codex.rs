@@ -15,7 +15,7 @@ use super::extensions::Extensions;
 use super::home::{self, Home};
 use super::input_box::{self, InputBox};
 use super::login::Login;
-use super::{Context, Launch, TurnEvent, View, commands, hooks, instructions};
+use super::{Context, Launch, TurnEvent, View, hooks, instructions};
 use crate::base::{files, text};
 use crate::config::Access;
 use crate::refuse;
@@ -186,9 +186,8 @@ fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) ->
     let mut hidden: Vec<Value> = hidden.into_iter().map(Value::from).collect();
     let secrets = secrets.into_iter().map(String::from).collect();
     edit(config, "shell_environment_policy", |policy| {
-        edit(policy, "set", |set| {
-            set.extend([(commands::MARK.into(), launch.mark_commands().into())])
-        });
+        let (name, value) = launch.mark_commands();
+        edit(policy, "set", |set| set.extend([(name.into(), value.into())]));
         // Codex refuses a list beside the table that replaces it.
         if !policy.contains_key("filters") {
             hidden.extend(

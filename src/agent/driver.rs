@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 use super::adapter::{Abilities, Adapter, Sight};
 use super::hooks::{self, Kind, Report};
 use super::{Activity, Agent, Launch, Step, TurnEvent, View};
+use crate::base::processes::Family;
 use approvals::Approvals;
 use interruption::Interruption;
 use mailbox::Mailbox;
@@ -50,7 +51,7 @@ pub struct Driver {
     given_prompt: Option<String>,
     conversation: Option<String>,
     approvals: Approvals,
-    command_mark: Option<String>,
+    commands: Option<Family>,
 }
 
 impl Driver {
@@ -75,7 +76,7 @@ impl Driver {
             given_prompt: launch.given_prompt.clone(),
             conversation: launch.conversation.clone(),
             approvals: Approvals::new(launch),
-            command_mark: launch.command_mark.clone(),
+            commands: launch.commands.clone(),
         }
     }
 

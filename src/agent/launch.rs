@@ -13,6 +13,7 @@ use super::adapter::Purpose;
 use super::login::{Login, SharedLogin};
 use super::saved_rules::SavedRules;
 use super::{Agent, custom, environment, message};
+use crate::base::processes::Family;
 use crate::base::{Notify, files, text};
 use crate::config::{Access, UserConfig};
 use crate::refuse;
@@ -21,6 +22,9 @@ use crate::trust::Approved;
 
 /// Linux refuses an argument of 128 KiB. A longer first prompt is typed instead.
 const LONGEST_ARGUMENT: usize = 100_000;
+
+/// An agent gives this variable to its commands, and not to its own helpers such as MCP servers.
+const COMMAND_MARK: &str = "TUTTI_AGENT_COMMAND";
 
 type Confine<'a> = &'a dyn Fn(Command, &[PathBuf]) -> Result<Command>;
 
@@ -68,8 +72,8 @@ pub struct Launch {
     /// The folder in which we approve edits on the user's behalf.
     pub(super) free_edits: Option<PathBuf>,
     pub(super) saved_rules: Option<SavedRules>,
-    /// The variable, as `NAME=VALUE`, that the agent gives its commands and nothing else.
-    pub(super) command_mark: Option<String>,
+    /// The commands that the agent runs, wherever they have detached themselves to.
+    pub(super) commands: Option<Family>,
 }
 
 impl Agent {
@@ -142,6 +146,13 @@ impl Launch {
 
     pub(super) fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.env.insert(name.into(), value.as_ref().to_owned());
+    }
+
+    /// The name and value of a variable that the caller must have the agent give its commands.
+    pub(super) fn mark_commands(&mut self) -> (&'static str, String) {
+        let value = uuid::Uuid::new_v4().simple().to_string();
+        self.commands = Some(Family::marked(COMMAND_MARK, value.as_ref()));
+        (COMMAND_MARK, value)
     }
 
     /// The first prompt as an argument, which the caller must then pass.

@@ -7,7 +7,6 @@ mod adapter;
 mod choice;
 mod claude;
 mod codex;
-mod commands;
 mod custom;
 mod driver;
 mod environment;

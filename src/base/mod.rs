@@ -5,6 +5,7 @@ pub mod files;
 pub mod folder;
 pub mod object_id;
 mod problem;
+pub mod processes;
 pub mod progress;
 pub mod text;
 

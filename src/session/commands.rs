@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 
 use super::Session;
 use super::log::LogWriter;
-use super::processes::{self, Family};
 use super::pump::pump_while;
+use crate::base::processes::{self, Family};
 use crate::base::text::{self, PlainLines};
 use crate::base::{Problem, files};
 use crate::config::{RunIn, variables};

@@ -5,13 +5,13 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::control::{Connection, SUPERVISOR};
-use super::processes::Family;
 use super::seam::WORKTREE_VARIABLE;
 use super::terminal::{self, Parting, Size};
 use super::wire::{Client, Request};
 use super::{Session, SetupState};
 use crate::agent::Agent;
 use crate::base::files::Lock;
+use crate::base::processes::{self, Family};
 use crate::base::{Notify, Problem, text};
 use crate::config::Access;
 use crate::sandbox::Role;
@@ -109,7 +109,7 @@ impl Session {
             (self.furnish(Role::Command, command)?, self.policy(Role::Command)?);
         let code = match Client::here().is_interactive {
             true => terminal::run(policy.in_terminal().wrap(command)?)?,
-            false => super::processes::exit_code(policy.wrap(command)?.status()?),
+            false => processes::exit_code(policy.wrap(command)?.status()?),
         };
         self.publish_branch()?;
         Ok(code)

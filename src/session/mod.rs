@@ -12,7 +12,6 @@ mod log;
 mod messages;
 mod name;
 mod ports;
-mod processes;
 mod prune;
 mod pump;
 mod record;

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::{CONVINCING, Driver, QUIET, STEADY};
 use crate::agent::adapter::Sight;
-use crate::agent::{Activity, Step, TurnEvent, View, commands};
+use crate::agent::{Activity, Step, TurnEvent, View};
+use crate::base::processes::Family;
 
 #[derive(Default)]
 pub(super) struct Interruption {
@@ -49,7 +50,7 @@ impl Driver {
         if !(is_at_rest || waits_at_start) || sight == Sight::Busy || shown_for < STEADY {
             return None;
         }
-        if self.command_mark.as_deref().is_some_and(commands::end) {
+        if self.commands.as_ref().is_some_and(Family::kill) {
             return None;
         }
         let must_clear =

@@ -13,12 +13,12 @@ use parking_lot::Mutex;
 use super::turns::{Input, Letter};
 use super::{Event, Supervisor};
 use crate::agent::{self, Activity, Context, Driver, SharedLogin};
+use crate::base::processes::{self, Family};
 use crate::base::{Notify, text};
 use crate::checkpoint::Kind;
 use crate::config::UserConfig;
 use crate::sandbox::{self, Policy, Role};
 use crate::session::inside::SOCKET_VARIABLE;
-use crate::session::processes::{self, Family};
 use crate::session::terminal::Host;
 use crate::session::wire::Client;
 use crate::session::{ServerAction, Session, SetupState};
@@ -225,7 +225,7 @@ impl Supervisor {
     /// `open_turn` is the prompt of a turn that had not ended.
     fn after_exit(&'static self, agent: &Running, code: i32, open_turn: Option<String>) {
         let session = self.session();
-        agent_family(&session, None).end();
+        agent_family(&session).end();
         self.stop_servers(&[]);
         if session.has_worktree() {
             self.or_warn(self.checkpoint(Kind::Exit, open_turn));
@@ -248,7 +248,7 @@ impl Supervisor {
     pub(super) fn stop_agent(&self) {
         let Some(agent) = self.running() else { return };
         agent.is_stopping.store(true, Ordering::SeqCst);
-        let family = agent_family(&self.session(), Some(agent.pid));
+        let family = agent_family(&self.session()).and_below(agent.pid);
         // One that is only just starting has no processes to find yet.
         while self.running().is_some_and(|running| Arc::ptr_eq(&running, &agent)) {
             agent.host.hang_up();
@@ -272,6 +272,6 @@ impl Supervisor {
 }
 
 /// Only the agent is given its socket, so that marks whatever it starts.
-fn agent_family(session: &Session, pid: Option<u32>) -> Family {
-    Family { ancestor: pid, ..Family::marked(SOCKET_VARIABLE, session.agent_socket().as_os_str()) }
+fn agent_family(session: &Session) -> Family {
+    Family::marked(SOCKET_VARIABLE, session.agent_socket().as_os_str())
 }

@@ -21,12 +21,12 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::control::SUPERVISOR;
-use super::processes::{self, Family};
 use super::state::Live;
 use super::wire::{self, Client};
 use super::{Phase, Session};
 use crate::agent::TurnEvent;
 use crate::base::files::{self as disk, Lock};
+use crate::base::processes::{self, Family};
 use crate::checkpoint::Checkpointer;
 
 /// How long the command that started the supervisor has to connect.

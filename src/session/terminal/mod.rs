@@ -20,8 +20,8 @@ pub(super) use attach::attach;
 pub use device::Device;
 pub(super) use host::Host;
 
-use super::processes;
 use super::wire::Client;
+use crate::base::processes;
 
 /// A screen is kept in memory, cell by cell.
 const MAX_SIDE: u16 = 1000;

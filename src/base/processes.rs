@@ -12,20 +12,21 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A process in an uninterruptible wait outlasts any signal.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-pub struct Process {
-    pub pid: Pid,
+struct Process {
+    pid: Pid,
     parent: i32,
+    is_marked: bool,
     /// Bubblewrap's end kills everything in it at once, which would leave no time to tidy up.
-    pub is_sandbox: bool,
+    is_sandbox: bool,
 }
 
 /// How to know a set of processes.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Family {
     /// Its descendants are among them.
-    pub ancestor: Option<u32>,
+    ancestor: Option<u32>,
     /// So is each process that was started with this `NAME=value`, and its descendants.
-    pub mark: Option<Vec<u8>>,
+    mark: Option<Vec<u8>>,
 }
 
 impl Family {
@@ -40,15 +41,16 @@ impl Family {
         }
     }
 
+    pub fn and_below(self, ancestor: u32) -> Self {
+        Self { ancestor: Some(ancestor), ..self }
+    }
+
     /// Those that are alive, but for this process.
-    pub fn members(&self) -> Vec<Process> {
+    fn members(&self) -> Vec<Process> {
         let us = rustix::process::getpid();
-        let mut others = system::processes();
+        let mut others = system::processes(self.mark.as_deref());
         let mut parents: HashSet<i32> = self.ancestor.map(u32::cast_signed).into_iter().collect();
-        let is_marked = |process: &mut Process| {
-            self.mark.as_ref().is_some_and(|mark| system::has_variable(process.pid, mark))
-        };
-        let mut members: Vec<_> = others.extract_if(.., is_marked).collect();
+        let mut members: Vec<_> = others.extract_if(.., |process| process.is_marked).collect();
         loop {
             parents.extend(members.iter().map(|member| member.pid.as_raw_pid()));
             let known = members.len();
@@ -81,6 +83,18 @@ impl Family {
             pause = (pause * 2).min(Duration::from_millis(50));
         }
     }
+
+    /// Kills them without asking or waiting. Says whether there were any.
+    pub fn kill(&self) -> bool {
+        let (alive, mut was_any) = (self.members(), false);
+        // All are stopped first, so that no shell sees its child die and goes on to its next command.
+        for signal in [Signal::STOP, Signal::KILL] {
+            for process in &alive {
+                was_any |= rustix::process::kill_process(process.pid, signal).is_ok();
+            }
+        }
+        was_any
+    }
 }
 
 /// The exit code as a shell would give it.
@@ -97,7 +111,7 @@ mod system {
 
     use super::Process;
 
-    pub fn processes() -> Vec<Process> {
+    pub fn processes(mark: Option<&[u8]>) -> Vec<Process> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let read = |entry: std::fs::DirEntry| {
             let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
@@ -107,14 +121,13 @@ mod system {
             let mut fields = rest.to_str().ok()?.split(' ');
             fields.next().filter(|state| *state != "Z")?;
             let parent = fields.next()?.parse().ok()?;
-            Some(Process { pid, parent, is_sandbox: front.ends_with(b" (bwrap") })
+            let is_marked = mark.is_some_and(|mark| {
+                let environment = std::fs::read(entry.path().join("environ"));
+                environment.is_ok_and(|all| all.split_str("\0").any(|one| one == mark))
+            });
+            Some(Process { pid, parent, is_marked, is_sandbox: front.ends_with(b" (bwrap") })
         };
         entries.filter_map(read).collect()
-    }
-
-    pub fn has_variable(pid: Pid, setting: &[u8]) -> bool {
-        let environment = std::fs::read(format!("/proc/{}/environ", pid.as_raw_pid()));
-        environment.is_ok_and(|all| all.split_str("\0").any(|one| one == setting))
     }
 
     /// Makes this process the parent of each descendant that loses its own.
@@ -137,28 +150,23 @@ mod system {
 
     use super::Process;
 
-    /// What `ps` prints, with its own process id.
-    fn ps(args: &[&str]) -> Option<(String, u32)> {
-        let child = Command::new("/bin/ps").args(args).stdout(Stdio::piped()).spawn().ok()?;
-        let pid = child.id();
-        Some((String::from_utf8_lossy(&child.wait_with_output().ok()?.stdout).into_owned(), pid))
-    }
-
-    pub fn processes() -> Vec<Process> {
-        let (table, own) = ps(&["-axo", "pid=,ppid=,state="]).unwrap_or_default();
+    pub fn processes(mark: Option<&[u8]>) -> Vec<Process> {
+        let mut ps = Command::new("/bin/ps");
+        ps.args(["-axEww", "-o", "pid=,ppid=,state=,command="]).stdout(Stdio::piped());
+        let Ok(ps) = ps.spawn() else { return Vec::new() };
+        let own = ps.id().cast_signed();
+        let table = ps.wait_with_output().map(|output| output.stdout).unwrap_or_default();
+        // The variables follow the command, each after a space. A path may hold spaces too.
+        let mark = mark.map(|mark| format!(" {} ", String::from_utf8_lossy(mark)));
         let read = |line: &str| {
             let mut fields = line.split_whitespace();
-            let pid = fields.next()?.parse().ok().filter(|pid| *pid != own.cast_signed())?;
+            let pid = fields.next()?.parse().ok().filter(|pid| *pid != own)?;
             let parent = fields.next()?.parse().ok()?;
             fields.next().filter(|state| !state.starts_with('Z'))?;
-            Some(Process { pid: Pid::from_raw(pid)?, parent, is_sandbox: false })
+            let is_marked = mark.as_ref().is_some_and(|mark| format!("{line} ").contains(mark));
+            Some(Process { pid: Pid::from_raw(pid)?, parent, is_marked, is_sandbox: false })
         };
-        table.lines().filter_map(read).collect()
-    }
-
-    pub fn has_variable(pid: Pid, setting: &[u8]) -> bool {
-        let line = ps(&["-Eww", "-o", "command=", "-p", &pid.as_raw_pid().to_string()]);
-        line.is_some_and(|(line, _)| line.split_whitespace().any(|word| word.as_bytes() == setting))
+        String::from_utf8_lossy(&table).lines().filter_map(read).collect()
     }
 
     /// Orphans go to the system here, and are known by their mark alone.
