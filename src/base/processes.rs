@@ -97,6 +97,12 @@ impl Family {
     }
 }
 
+/// Keeps the files that our caller left open from every program that we start. One of them may be
+/// a secret that the sandbox hides, or a pipe or lock that a supervisor would hold for days.
+pub fn withhold_inherited_files() {
+    close_fds::set_fds_cloexec(3, &[]);
+}
+
 /// The exit code as a shell would give it.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))

@@ -39,6 +39,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::base::processes::withhold_inherited_files();
     project::complete_if_asked();
     let interface = Command::Board(board::Command::Ui(Default::default()));
     run(parse().command.unwrap_or(interface)).unwrap_or_else(|error| console::report(&error))
