@@ -113,8 +113,10 @@ impl Choice {
         }
         let projects = approved.and_then(|approved| approved.config().agents.get(&self.name));
         let preset = PRESETS.get(&self.name).cloned();
-        // A preset is a default, which an approved definition replaces along with its login.
-        if let Some(custom) = projects.filter(|_| users.is_none()) {
+        // An approved definition replaces a preset along with its login, unless the user has made
+        // that preset theirs by changing it or by choosing it as their default.
+        let is_default = preset.is_some() && user.agent.default.as_ref() == Some(&self.name);
+        if let Some(custom) = projects.filter(|_| users.is_none() && !is_default) {
             let definition =
                 AgentDefinition { command: custom.command.clone(), ..Default::default() };
             return self.agent(

@@ -13,9 +13,10 @@ use super::input_box::{self, InputBox};
 use super::login::Login;
 use super::saved_rules::{self, SavedRules};
 use super::{Context, Launch, View, hooks, instructions};
-use crate::base::{files, text};
+use crate::base::text;
 use crate::config::Access;
 use crate::refuse;
+use crate::trust::extensions::ServerFile;
 
 const SECRETS: &[&str] = &[
     "ANTHROPIC_API_KEY",
@@ -74,10 +75,6 @@ impl Adapter for Claude {
         pass_variables(context, &own, launch)?;
         let extensions = Extensions::of(context)?;
         fill_home(context, &own, &extensions, launch)?;
-        let save = |name: &str, content: &[u8]| -> Result<PathBuf> {
-            let path = context.settings.join(name);
-            files::replace(&path, content, 0o600).map(|()| path)
-        };
         let servers = json!({"mcpServers": mcp_servers(context, &own, &extensions)}).to_string();
         let instructions = instructions::gather(context, "CLAUDE.md")?;
         launch.args([
@@ -86,15 +83,15 @@ impl Adapter for Claude {
             "--strict-mcp-config",
             "--append-system-prompt-file",
         ]);
-        launch.args([save("instructions.md", instructions.as_bytes())?]);
+        launch.args([context.save(instructions::FILE, instructions)?]);
         if purpose == Purpose::Answer {
             launch.args(["--tools", "Read,Grep,Glob", "--permission-mode", "default"]);
             launch.args(["--print", "--no-session-persistence"]);
             return Ok(());
         }
-        launch.args(["--mcp-config".into(), save("mcp.json", servers.as_bytes())?]);
+        launch.args(["--mcp-config".into(), context.save("mcp.json", servers)?]);
         let settings = settings(context)?.to_string();
-        launch.args(["--settings".into(), save("claude.json", settings.as_bytes())?]);
+        launch.args(["--settings".into(), context.save("claude.json", settings)?]);
         if context.access == Access::Full {
             launch.args(["--permission-mode", "bypassPermissions"]);
             if context.sandboxed && rustix::process::geteuid().is_root() {
@@ -158,7 +155,7 @@ impl Own {
 
 /// The repository's approved servers, then the user's own: for every project, and for this one.
 fn mcp_servers(context: &Context, own: &Own, extensions: &Extensions) -> Map<String, Value> {
-    let mut servers = extensions.mcp_servers(context, ".mcp.json", SECRETS);
+    let mut servers = extensions.mcp_servers(context, ServerFile::CLAUDE, SECRETS);
     for server in servers.values_mut().filter(|server| server["command"].is_string()) {
         // Claude Code gives a server its whole environment.
         let mut env = server["env"].as_object().cloned().unwrap_or_default();
@@ -203,9 +200,8 @@ fn pass_variables(context: &Context, own: &Own, launch: &mut Launch) -> Result<(
             .iter()
             .map(|name| format!("unset {name}\n")),
     );
-    let path = context.settings.join("commands.sh");
-    launch.set("CLAUDE_ENV_FILE", &path);
-    files::replace(&path, script.as_bytes(), 0o600)
+    launch.set("CLAUDE_ENV_FILE", context.save("commands.sh", script)?);
+    Ok(())
 }
 
 fn fill_home(
@@ -240,17 +236,9 @@ fn fill_home(
             .readable
             .extend(Some(entry.path()).filter(|path| path.extension().is_some_and(is_script)));
     }
-    let login = Login {
-        own: own.folder.join(".credentials.json"),
-        home: context.home.to_owned(),
-        name: ".credentials.json".into(),
-        accepts: |_, written| {
-            written["claudeAiOauth"]["accessToken"].as_str().is_some_and(|token| !token.is_empty())
-        },
-    };
-    login.seed()?;
-    let is_signed_in = login.own.exists();
-    launch.logins.push(login);
+    let login = own.folder.join(".credentials.json");
+    let is_signed_in = login.exists();
+    launch.logins.push(Login::seed(context, ".credentials.json", login)?);
     home.clear(".config.json")?;
     home.write(".claude.json", state(context, own, is_signed_in).to_string().as_bytes())
 }
@@ -284,15 +272,12 @@ fn state(context: &Context, own: &Own, is_signed_in: bool) -> Value {
     state
 }
 
-/// Our settings, which win over the user's.
 fn command_rules(context: &Context) -> Vec<String> {
-    let users = context.user.agent.allow_commands.iter().map(String::as_str);
-    let commands =
-        instructions::OUR_COMMANDS.iter().copied().chain(users.filter(|it| !it.trim().is_empty()));
-    let rule = |command: &str| saved_rules::rule("Bash", Some(&format!("{}:*", command.trim())));
-    commands.map(rule).collect()
+    let rule = |command| saved_rules::rule("Bash", Some(&format!("{command}:*")));
+    context.allowed_commands().map(rule).collect()
 }
 
+/// Our settings, which win over the user's.
 fn settings(context: &Context) -> Result<Value> {
     let hook = json!([{"hooks": [{"type": "command", "command": hooks::command(context)?}]}]);
     let hooks: Map<_, _> = EVENTS.iter().map(|event| ((*event).to_owned(), hook.clone())).collect();

@@ -1,11 +1,10 @@
 //! Codex.
 
-use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Component, Path};
-use std::time::Duration;
+mod hook_trust;
 
-use anyhow::{Context as _, Result};
+use std::path::{Component, Path};
+
+use anyhow::Result;
 use serde_json::json;
 use toml::{Table, Value};
 
@@ -19,10 +18,10 @@ use super::{Context, Launch, TurnEvent, View, hooks, instructions};
 use crate::base::{files, text};
 use crate::config::Access;
 use crate::refuse;
+use crate::trust::extensions::ServerFile;
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
 const VARIABLES: &[&str] = &["OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"];
-const EVENTS: &[&str] = &["UserPromptSubmit", "PermissionRequest", "Stop", "Interrupt"];
 
 /// The user's settings that would decide what the access level decides, or that cannot work here.
 const OVERRULED: &[&str] = &[
@@ -56,13 +55,13 @@ impl Adapter for Codex {
         fill_home(context, &own, &home, launch)?;
         load_extensions(context, &home, &secrets, &mut config)?;
         home.protect(launch, "config.toml", config.to_string().as_bytes())?;
-        sign_in(context, &own, &home, launch)?;
+        sign_in(context, &own, launch)?;
         if purpose == Purpose::Answer {
             launch.command.insert(1, "exec".into());
             launch.args(["--sandbox", "read-only", "--ephemeral", "--skip-git-repo-check", "-"]);
             return Ok(());
         }
-        let hooks = hook_flags(context, launch)?;
+        let hooks = hook_trust::flags(context, launch)?;
         if let Some(id) = context.conversation.and_then(hooks::conversation_id) {
             launch.args(["resume", &id]);
             launch.conversation = Some(id);
@@ -183,17 +182,21 @@ fn pass_variables(context: &Context, config: &mut Table, launch: &mut Launch) ->
     }
     launch.set("CODEX_HOME", context.home);
     let hidden = environment::kept_from_commands(context, &secrets);
-    let mut hidden: Vec<Value> = hidden.into_iter().map(Value::from).collect();
+    let hidden: Vec<String> = hidden.into_iter().map(String::from).collect();
     let secrets = secrets.into_iter().map(String::from).collect();
     edit(config, "shell_environment_policy", |policy| {
         let (name, value) = launch.mark_commands();
         edit(policy, "set", |set| set.extend([(name.into(), value.into())]));
         // Codex refuses a list beside the table that replaces it.
-        if !policy.contains_key("filters") {
-            hidden.extend(
-                policy.get("exclude").and_then(Value::as_array).into_iter().flatten().cloned(),
-            );
-            policy.insert("exclude".into(), hidden.into());
+        if policy.contains_key("filters") {
+            edit(policy, "filters", |filters| {
+                filters.retain(|key, _| !hidden.iter().any(|name| name.eq_ignore_ascii_case(key)));
+                filters.extend(hidden.into_iter().map(|name| (name, "exclude".into())));
+            });
+        } else {
+            let users = policy.get("exclude").and_then(Value::as_array).into_iter().flatten();
+            let all: Vec<_> = hidden.into_iter().map(Value::from).chain(users.cloned()).collect();
+            policy.insert("exclude".into(), all.into());
         }
     });
     secrets
@@ -245,8 +248,7 @@ fn fill_home(context: &Context, own: &Path, home: &Home, launch: &mut Launch) ->
             files::replace(&rules.join(entry.file_name()), &home::read_own(&entry.path())?, 0o600)?;
         }
     }
-    let users = context.user.agent.allow_commands.iter().map(String::as_str);
-    let commands = instructions::OUR_COMMANDS.iter().copied().chain(users).filter_map(shlex::split);
+    let commands = context.allowed_commands().filter_map(shlex::split);
     let rule = |words| format!("prefix_rule(pattern={}, decision=\"allow\")\n", json!(words));
     let ours: String = commands.filter(|words| !words.is_empty()).map(rule).collect();
     files::replace(&rules.join("git-tutti.rules"), ours.as_bytes(), 0o600)
@@ -260,7 +262,7 @@ fn load_extensions(
 ) -> Result<()> {
     let extensions = Extensions::of(context)?;
     let secrets: Vec<_> = secrets.iter().map(String::as_str).collect();
-    let approved = extensions.mcp_servers(context, ".codex/config.toml", &secrets);
+    let approved = extensions.mcp_servers(context, ServerFile::CODEX, &secrets);
     edit(config, "mcp_servers", |servers| {
         for (name, server) in approved {
             Value::try_from(server).ok().map(|server| servers.entry(name).or_insert(server));
@@ -293,78 +295,14 @@ fn find_skills(folder: &Path, depth: usize, found: &mut Vec<String>) {
     }
 }
 
-fn sign_in(context: &Context, own: &Path, home: &Home, launch: &mut Launch) -> Result<()> {
-    let own = own.join("auth.json");
+fn sign_in(context: &Context, own: &Path, launch: &mut Launch) -> Result<()> {
+    let login = Login::seed(context, "auth.json", own.join("auth.json"))?;
     let key = KEYS.iter().find_map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()));
-    if let Some(key) = key.filter(|_| !own.exists()) {
+    if let Some(key) = key.filter(|_| !own.join("auth.json").exists()) {
         // The terminal interface ignores a key in the environment.
-        let login = json!({"auth_mode": "apikey", "OPENAI_API_KEY": key});
-        return home.write("auth.json", login.to_string().as_bytes());
+        let made = json!({"auth_mode": "apikey", "OPENAI_API_KEY": key});
+        return login.hand_down(made.to_string().as_bytes());
     }
-    let login = Login {
-        own,
-        home: context.home.to_owned(),
-        name: "auth.json".into(),
-        accepts: |own, written| {
-            let account = |login: &serde_json::Value| login["tokens"]["account_id"].clone();
-            written["tokens"]["access_token"].is_string()
-                && (own.is_null() || own["tokens"].is_object() && account(own) == account(written))
-        },
-    };
-    login.seed()?;
     launch.logins.push(login);
     Ok(())
-}
-
-/// The flags that define our hooks and trust them, and no others, for this launch.
-fn hook_flags(context: &Context, launch: &Launch) -> Result<Vec<OsString>> {
-    let command = Value::from(hooks::command(context)?);
-    let define =
-        |event| format!(r#"hooks.{event}=[{{hooks=[{{type="command",command={command}}}]}}]"#);
-    let mut flags: Vec<OsString> =
-        EVENTS.iter().flat_map(|event| ["-c".into(), define(event).into()]).collect();
-    let listed =
-        list_hooks(context, launch, &flags).unwrap_or_else(|cause| json!(format!("{cause:#}")));
-    let hooks = listed["result"]["data"][0]["hooks"].as_array().into_iter().flatten();
-    let trust = |hook: &serde_json::Value| {
-        let hash = ("trusted_hash".to_owned(), hook["currentHash"].as_str()?.into());
-        Some((hook["key"].as_str()?.to_owned(), Table::from_iter([hash]).into()))
-    };
-    let state: Table =
-        hooks.filter(|hook| hook["source"] == "sessionFlags").filter_map(trust).collect();
-    if state.len() != EVENTS.len() {
-        refuse!("Codex did not take the hooks that report its turns: {}", text::summary(&listed.to_string(), 400);
-            "run `codex update`, and check that `codex` starts on its own");
-    }
-    flags.extend(["-c".into(), format!("hooks.state={}", Value::from(state)).into()]);
-    Ok(flags)
-}
-
-/// Asks Codex for its hooks, since only it knows how it hashes them.
-fn list_hooks(context: &Context, launch: &Launch, flags: &[OsString]) -> Result<serde_json::Value> {
-    let mut command = launch.confined(context, &[&["app-server".into()], flags].concat())?;
-    let mut server = command.spawn()?;
-    let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
-    let client = json!({"clientInfo": {"name": "git-tutti", "version": env!("CARGO_PKG_VERSION")}});
-    let requests = [
-        json!({"id": 1, "method": "initialize", "params": client}),
-        json!({"method": "initialized"}),
-        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [context.worktree.to_string_lossy()]}}),
-    ];
-    let (send, answers) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        let lines = BufReader::new(output).lines().map_while(Result::ok);
-        let mut messages =
-            lines.filter_map(|line| serde_json::from_str::<serde_json::Value>(&line).ok());
-        messages.find(|message| message["id"] == 2).map(|answer| send.send(answer))
-    });
-    // If Codex has already ended, the missing answer says so.
-    let _ = requests.iter().try_for_each(|request| writeln!(input, "{request}"));
-    let answer = answers.recv_timeout(Duration::from_secs(60));
-    drop(input);
-    if answer.is_err() {
-        server.kill()?;
-    }
-    server.wait()?;
-    answer.ok().context("`codex app-server` gave no answer")
 }

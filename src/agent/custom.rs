@@ -11,7 +11,7 @@ use super::adapter::{Abilities, Adapter, Purpose, Sight};
 use super::home::{self, Home};
 use super::login::Login;
 use super::{Context, Launch, View, input_box, instructions};
-use crate::base::{bytes, files};
+use crate::base::bytes;
 use crate::config::{Access, AgentDefinition};
 
 const PROMPT: &str = "{prompt}";
@@ -153,7 +153,7 @@ impl Custom {
             instructions::gather(context, layout.instruction_file.as_deref().unwrap_or("AGENTS.md"))
         };
         if wants_instructions {
-            files::replace(&context.settings.join("instructions.md"), gather()?.as_bytes(), 0o600)?;
+            context.save(instructions::FILE, gather()?)?;
         }
         for (name, path) in &layout.copy {
             let mut content = home::read_own(&own(path))?;
@@ -171,17 +171,7 @@ impl Custom {
             home.mirror(launch, name, &own(path))?;
         }
         for (name, path) in &layout.login {
-            let login = Login {
-                own: own(path),
-                home: context.home.to_owned(),
-                name: name.clone(),
-                accepts: |own, written| {
-                    let keeps = |key: &String| written.get(key).is_some();
-                    own.as_object().is_some_and(|own| own.keys().all(keeps))
-                },
-            };
-            login.seed()?;
-            launch.logins.push(login);
+            launch.logins.push(Login::seed(context, name, own(path))?);
         }
         Ok(())
     }
@@ -205,7 +195,7 @@ fn is_prompt(word: &str) -> bool {
 }
 
 fn expand(context: &Context, word: &str) -> OsString {
-    let instructions = context.settings.join("instructions.md");
+    let instructions = context.settings.join(instructions::FILE);
     let word = word.as_bytes().replace("{home}", bytes::of_path(context.home));
     bytes::as_path(&word.replace("{instructions}", bytes::of_path(&instructions))).into()
 }

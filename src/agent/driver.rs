@@ -101,8 +101,9 @@ impl Driver {
     }
 
     /// Keeps queued messages back, so that files can be restored before the next turn starts.
+    /// They go on once each hold has been let go.
     pub fn hold_messages(&mut self, hold: bool) {
-        self.mailbox.is_held = hold;
+        self.mailbox.holds = self.mailbox.holds.saturating_add_signed(if hold { 1 } else { -1 });
     }
 
     /// Has the agent read `text` along with its next prompt, whoever sends that.
@@ -122,10 +123,9 @@ impl Driver {
         vec![Step::Undeliverable(id, refusal.into())]
     }
 
-    pub fn interrupt(&mut self) -> Vec<Step> {
+    pub fn interrupt(&mut self) {
         self.is_halted = true;
         self.interruption.get_or_insert_default();
-        Vec::new()
     }
 
     pub fn user_typed(&mut self, keys: &[u8]) -> Vec<Step> {

@@ -11,6 +11,7 @@ use super::home::Home;
 use super::{Context, front_matter};
 use crate::base::{bytes, text};
 use crate::repo::Project;
+use crate::trust::extensions::ServerFile;
 use crate::trust::{self, ApprovedExtensions};
 
 /// The commonest first, each with whether approval makes it load.
@@ -104,29 +105,18 @@ impl Extensions {
         Ok(())
     }
 
-    /// The servers in a JSON or TOML file, less any that asks for one of the agent's `secrets`.
+    /// The servers in `file`, less any that asks for one of the agent's `secrets`.
     pub fn mcp_servers(
         &self,
         context: &Context,
-        file: &str,
+        file: ServerFile,
         secrets: &[&str],
     ) -> Map<String, Value> {
-        let mut files = self.0.iter().flat_map(ApprovedExtensions::files);
-        let Some((_, content, _)) = files.find(|(path, ..)| &path[..] == file.as_bytes()) else {
-            return Map::new();
-        };
-        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
-        let parsed: Result<Value, String> = if file.ends_with(".toml") {
-            toml::from_slice(content).map_err(|cause| cause.message().to_owned())
-        } else {
-            serde_json::from_slice(content).map_err(|cause| cause.to_string())
-        };
-        let parsed = parsed.unwrap_or_else(|cause| {
-            (context.notify)(&format!("Skipping the MCP servers in {file}: {cause}."));
-            Value::Null
+        let Some(approved) = &self.0 else { return Map::new() };
+        let listed = approved.servers(file).unwrap_or_else(|invalid| {
+            (context.notify)(&format!("Skipping the MCP servers in {invalid}."));
+            Map::new()
         });
-        let listed =
-            ["mcpServers", "mcp_servers"].into_iter().filter_map(|key| parsed[key].as_object());
         let narrow = |(name, server): (&String, &Value)| {
             let mut server = server.as_object()?.clone();
             server.retain(|key, _| SERVER_KEYS.contains(&key.as_str()));
@@ -142,7 +132,7 @@ impl Extensions {
             }
             Some((name.clone(), server))
         };
-        listed.flatten().filter_map(narrow).collect()
+        listed.iter().filter_map(narrow).collect()
     }
 }
 

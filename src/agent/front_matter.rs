@@ -84,6 +84,26 @@ mod tests {
     }
 
     #[test]
+    fn any_header_comes_out_as_known_keys_with_json_values() {
+        let pieces = [
+            "---", "\n", "\n", "\r", "name:", "tools:", "hooks:", " ", "- ", "'", "\"", "\\", "[",
+            "]", ",", "|", "é", "\u{2028}",
+        ];
+        for seed in 0..5000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let header: String = (0..20).map(|_| random.choice(pieces).unwrap()).collect();
+            let narrowed = narrowed(format!("---\n{header}\n---\n").as_bytes());
+            for line in narrowed.split("---").nth(1).unwrap().trim().lines() {
+                let (key, value) = line.split_once(": ").unwrap();
+                assert!(
+                    KEPT.contains(&key) && serde_json::from_str::<Value>(value).is_ok(),
+                    "{header:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
     fn no_spelling_brings_a_key_back() {
         for file in [
             "---\n  allowed-tools: Bash\n---\n",

@@ -15,8 +15,8 @@ pub(super) struct InputBox {
 }
 
 impl InputBox {
-    /// A marked line between two rules. `marks` are the characters that can start the box: first the usual one, then those of
-    /// modes in which text is not a message.
+    /// A marked line between two rules. `marks` are the characters that can start the box: first
+    /// the usual one, then those of modes in which text is not a message.
     pub fn between_rules(screen: &vt100::Screen, marks: &[char]) -> Option<Self> {
         let mut above = lines(screen);
         let bottom = above.iter().rposition(|line| is_rule(line))?;

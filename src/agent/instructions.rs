@@ -13,9 +13,8 @@ use crate::base::folder::Folder;
 use crate::base::text;
 use crate::repo::Git;
 
-/// The commands that reach the supervisor's socket for the agent. They need no approval.
-pub(super) const OUR_COMMANDS: &[&str] =
-    &["git tutti checkpoint", "git tutti checkpoints", "git tutti diff", "git tutti logs"];
+/// What the gathered text is called among the agent's read-only settings.
+pub(super) const FILE: &str = "instructions.md";
 
 /// Files past these many bytes are only named, so that a large monorepo does not fill the context.
 const ROOM_AT_THE_TOP: usize = 256 << 10;

@@ -26,6 +26,10 @@ const LONGEST_ARGUMENT: usize = 100_000;
 /// An agent gives this variable to its commands, and not to its own helpers such as MCP servers.
 const COMMAND_MARK: &str = "TUTTI_AGENT_COMMAND";
 
+/// These only reach the supervisor's socket for the agent.
+const OUR_COMMANDS: [&str; 4] =
+    ["git tutti checkpoint", "git tutti checkpoints", "git tutti diff", "git tutti logs"];
+
 type Confine<'a> = &'a dyn Fn(Command, &[PathBuf]) -> Result<Command>;
 
 pub struct Context<'a> {
@@ -74,6 +78,20 @@ pub struct Launch {
     pub(super) saved_rules: Option<SavedRules>,
     /// The commands that the agent runs, wherever they have detached themselves to.
     pub(super) commands: Option<Family>,
+}
+
+impl Context<'_> {
+    /// Writes a file that the agent can only read, and gives its path.
+    pub(super) fn save(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.settings.join(name);
+        files::replace(&path, content.as_ref(), 0o600).map(|()| path)
+    }
+
+    /// The commands that need no approval, with any further arguments.
+    pub(super) fn allowed_commands(&self) -> impl Iterator<Item = &str> {
+        let users = self.user.agent.allow_commands.iter().map(|command| command.trim());
+        OUR_COMMANDS.into_iter().chain(users).filter(|command| !command.is_empty())
+    }
 }
 
 impl Agent {

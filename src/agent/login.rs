@@ -1,7 +1,8 @@
 //! The one thing that a private home shares with the user's own: the login.
 //!
 //! Agents renew their tokens, and an old token stops working once it is used. So a renewal in any
-//! session must reach the user's file, and from there every other session.
+//! session must reach the user's file, and from there every other session. An agent can write
+//! anything in its copy, so only new values for the tokens that the user's file has are taken.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,21 +12,22 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::home;
+use super::{Context, home};
 use crate::base::folder::{Folder, Status};
 use crate::base::{bytes, files};
 
 const PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_TOKEN: usize = 16 << 10;
 
 #[derive(Clone)]
 pub(super) struct Login {
     /// The user's own file, a JSON object.
-    pub own: PathBuf,
-    pub home: PathBuf,
+    own: PathBuf,
+    home: PathBuf,
     /// Where the copy is, in `home`.
-    pub name: String,
-    /// Whether what the agent wrote is a renewal of the user's own login, which is null if absent.
-    pub accepts: fn(own: &Value, written: &Value) -> bool,
+    name: String,
+    /// Exists while the copy comes from us, and is not a login that was made in the session.
+    receipt: PathBuf,
 }
 
 /// Shares logins until it is dropped.
@@ -65,70 +67,124 @@ impl Drop for SharedLogin {
 }
 
 impl Login {
-    /// Gives the private home the current login. A renewal that a crash kept from the user's file
-    /// goes there first.
-    pub fn seed(&self) -> Result<()> {
-        Pair::open(self.clone()).map(drop)
+    /// Gives the private home the user's login `own`, as `name`. A renewal that a crash kept from
+    /// the user's file goes there first.
+    pub fn seed(context: &Context, name: &str, own: PathBuf) -> Result<Self> {
+        let receipt = context.settings.join(format!("{}.given", name.replace('/', "-")));
+        Ok(Pair::open(Self { own, home: context.home.into(), name: name.into(), receipt })?.login)
+    }
+
+    /// Replaces the copy. With no content, it takes back a copy that came from us.
+    pub fn hand_down(&self, content: &[u8]) -> Result<()> {
+        let (home, name) = (Folder::open(&self.home)?, self.name.as_bytes());
+        if !content.is_empty() {
+            files::replace(&self.receipt, b"", 0o600)?;
+            home::write_in(&home, name, content, 0o600)?;
+        } else if self.receipt.exists() {
+            let (parent, name) = bytes::split(name);
+            files::if_exists(home.descend(parent).and_then(|folder| folder.remove_file(name)))?;
+            files::remove_all(&self.receipt)?;
+        }
+        Ok(())
+    }
+
+    fn read_copy(&self) -> Result<(Vec<u8>, Status)> {
+        Ok(home::read_in(&Folder::open(&self.home)?, self.name.as_bytes())?)
     }
 }
 
 struct Pair {
     login: Login,
-    home: Folder,
-    /// What both files held when they last agreed.
-    agreed: Vec<u8>,
+    /// What the user's file held when it was last looked at.
+    own: Vec<u8>,
 }
 
 impl Pair {
     fn open(login: Login) -> Result<Self> {
-        let mut pair =
-            Self { home: Folder::open(&login.home)?, agreed: home::read_own(&login.own)?, login };
+        let mut pair = Self { own: home::read_own(&login.own)?, login };
         let own = fs_err::File::open(&pair.login.own).and_then(|file| Status::of(file.file()));
-        if let (Ok(own), Ok((written, copy))) = (own, pair.read_copy())
+        if let (Ok(own), Ok((written, copy))) = (own, pair.login.read_copy())
             && copy.stamp.changed > own.stamp.changed
-            && written != pair.agreed
         {
-            pair.take_over(written)?;
+            pair.take_renewal(&written)?;
         }
-        pair.hand_down(pair.agreed.clone())?;
+        pair.login.hand_down(&pair.own)?;
         Ok(pair)
     }
 
     fn reconcile(&mut self) -> Result<()> {
         let own = home::read_own(&self.login.own)?;
-        if own != self.agreed {
-            return self.hand_down(own);
+        if own == self.own {
+            return self.take_renewal(&self.login.read_copy()?.0);
         }
-        let (written, _) = self.read_copy()?;
-        if written != self.agreed { self.take_over(written) } else { Ok(()) }
-    }
-
-    fn read_copy(&self) -> std::io::Result<(Vec<u8>, Status)> {
-        home::read_in(&self.home, self.login.name.as_bytes())
-    }
-
-    fn hand_down(&mut self, own: Vec<u8>) -> Result<()> {
-        let name = self.login.name.as_bytes();
-        if own.is_empty() {
-            let (parent, name) = bytes::split(name);
-            files::if_exists(
-                self.home.descend(parent).and_then(|folder| folder.remove_file(name)),
-            )?;
-        } else {
-            home::write_in(&self.home, name, &own, 0o600)?;
-        }
-        self.agreed = own;
+        self.login.hand_down(&own)?;
+        self.own = own;
         Ok(())
     }
 
-    fn take_over(&mut self, written: Vec<u8>) -> Result<()> {
-        let own = serde_json::from_slice(&self.agreed).unwrap_or_default();
-        if serde_json::from_slice(&written).is_ok_and(|new| (self.login.accepts)(&own, &new)) {
-            let path = fs_err::canonicalize(&self.login.own).unwrap_or(self.login.own.clone());
-            path.parent().map(files::create_private_folder).transpose()?;
-            files::write_durably(&path, &written, 0o600)?;
-            self.agreed = written;
+    fn take_renewal(&mut self, written: &[u8]) -> Result<()> {
+        let parse = serde_json::from_slice::<Value>;
+        let (Ok(mut own), Ok(written)) = (parse(&self.own), parse(written)) else { return Ok(()) };
+        if renew(&mut own, &written) {
+            let renewed = serde_json::to_vec_pretty(&own)?;
+            files::write_durably(&fs_err::canonicalize(&self.login.own)?, &renewed, 0o600)?;
+            self.own = renewed;
         }
         Ok(())
+    }
+}
+
+/// Gives each token in `own` its value in `written`, with its dates. Says whether any changed.
+fn renew(own: &mut Value, written: &Value) -> bool {
+    let Some(fields) = own.as_object_mut() else { return false };
+    let is_account = |key: &&String| key.to_lowercase().contains("account");
+    if fields.keys().filter(is_account).any(|key| fields[key] != written[key]) {
+        return false;
+    }
+    let mut is_renewed = false;
+    for (key, value) in fields {
+        let (new, key) = (&written[key], key.to_lowercase());
+        let is_renewable = key.ends_with("token") || key.contains("expir") || key == "last_refresh";
+        let is_alike = match new {
+            Value::String(text) => value.is_string() && is_token(text),
+            _ => value.is_number() && new.is_number(),
+        };
+        if is_renewable && is_alike && value != new {
+            (*value, is_renewed) = (new.clone(), true);
+        }
+        is_renewed |= renew(value, new);
+    }
+    is_renewed
+}
+
+/// Dates pass too.
+fn is_token(text: &str) -> bool {
+    (1..=LONGEST_TOKEN).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+/=:".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_tokens_and_their_dates_are_taken() {
+        let login = |token: &str, expiry: u64, url: &str| {
+            json!({"oauth": {"accessToken": token, "expiresAt": expiry, "token_uri": url},
+                "account_id": "me", "API_KEY": null})
+        };
+        let mut own = login("old", 1, "ours");
+        let mut written = login("new", 2, "theirs");
+        (written["API_KEY"], written["addedToken"]) = ("planted".into(), "planted".into());
+        assert!(renew(&mut own, &written));
+        assert_eq!(own, login("new", 2, "ours"));
+
+        let mut foreign = login("newer", 3, "ours");
+        foreign["account_id"] = "another".into();
+        for written in [written, foreign, login("$(a b)", 2, ""), login("", 2, ""), json!([])] {
+            assert!(!renew(&mut own, &written), "{written}");
+        }
     }
 }

@@ -13,21 +13,51 @@ const PROGRAMS: &str = "alias arch base64 basename cal cat cd cmp column comm cu
 const SUBCOMMANDS: &str = "blame branch cat-file config describe diff for-each-ref grep images inspect log \
     logs ls-files ls-remote merge-base ps reflog remote rev-list rev-parse shortlog show stash status tag worktree";
 
+/// Words that come before a command without changing what it may do.
+const LEAD_INS: &str =
+    "! { } builtin command do done elif else fi if nice nohup stdbuf then time timeout until while";
+
 /// Whether each part of a command line is one of them. Too many is safe here.
 pub(super) fn may_pass_unasked(command: &str) -> bool {
-    let is_in = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
-    let is_read_only = |words: &[String]| match words {
-        [] => true,
-        [program, next, ..] if ["git", "docker"].contains(&program.as_str()) => {
-            is_in(SUBCOMMANDS, next)
+    let (mut quote, mut is_escaped) = (None, false);
+    let ends_part = |c: char| {
+        match (std::mem::take(&mut is_escaped), quote) {
+            (true, _) => {}
+            (_, Some(open)) if c == open => quote = None,
+            (_, None | Some('"')) if c == '\\' => is_escaped = true,
+            (_, None) if c == '\'' || c == '"' => quote = Some(c),
+            (_, None) => return ";&|()`\n".contains(c),
+            _ => {}
         }
-        [_, flag] if ["--version", "--help", "-v", "-h"].contains(&flag.as_str()) => true,
-        [program, ..] => is_in(PROGRAMS, program),
+        false
     };
-    let is_operator = |word: &String| ["|", "||", "&&", ";"].contains(&word.as_str());
-    let line_passes =
-        |line| shlex::split(line).is_none_or(|words| words.split(is_operator).all(is_read_only));
-    command.lines().all(line_passes)
+    command.split(ends_part).all(|part| shlex::split(part).is_none_or(|words| is_read_only(&words)))
+}
+
+fn is_read_only(words: &[String]) -> bool {
+    let is_in = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+    // No program's name: a variable, an option, a number, or the rest of a redirection.
+    let is_aside = |word: &str| {
+        word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit() || "-<>".contains(c))
+    };
+    let start = words.iter().take_while(|word| is_in(LEAD_INS, word) || is_aside(word)).count();
+    match &words[start..] {
+        [] => true,
+        [first, ..] if first == "for" => true,
+        [_, flag] if is_in("--version --help -v -h", flag) => true,
+        [program, rest @ ..] if is_in("git docker", program) => {
+            let mut rest = rest.iter().map(String::as_str);
+            while let Some(word) = rest.next() {
+                match word {
+                    "-C" | "-c" => drop(rest.next()),
+                    _ if word.starts_with('-') => {}
+                    _ => return is_in(SUBCOMMANDS, word),
+                }
+            }
+            true
+        }
+        [program, ..] => is_in(PROGRAMS, program),
+    }
 }
 
 #[cfg(test)]
@@ -36,11 +66,24 @@ mod tests {
 
     #[test]
     fn only_a_line_of_nothing_but_such_commands_counts() {
-        for command in ["ls", "cd src && grep -r 'a | b' . | head", "git status", "node --version"]
-        {
+        for command in [
+            "ls",
+            "cd src && grep -r 'a | b' . | head",
+            "git status",
+            "node --version",
+            "ls; pwd",
+            "ls|wc -l",
+            "(cd a&&ls) 2>&1",
+            "LANG=C timeout 5 ls",
+            "git -C api --no-pager log",
+            "for f in *; do cat \"$f\"; done",
+            "echo \"a\nb\"",
+        ] {
             assert!(may_pass_unasked(command), "{command}");
         }
-        for command in ["npm test | tail", "git commit -m x", "ls\nmake"] {
+        for command in
+            ["npm test | tail", "git commit -m x", "ls\nmake", "ls;make", "echo \\';make"]
+        {
             assert!(!may_pass_unasked(command), "{command}");
         }
     }

@@ -18,7 +18,6 @@ use crate::config::{
 #[derive(Clone, Debug)]
 pub struct Approved {
     config: ProjectConfig,
-    digest: String,
     worktree_include: Option<Vec<u8>>,
     covered: Vec<Covered>,
     links: Vec<(Bytes, Bytes)>,
@@ -28,7 +27,6 @@ impl Approved {
     pub(super) fn new(config: ProjectConfig, bundle: &Bundle) -> Self {
         Self {
             config,
-            digest: bundle.digest(),
             worktree_include: bundle.content(WORKTREE_INCLUDE).map(Vec::from),
             covered: bundle.files.values().filter(|file| !is_config(&file.path)).cloned().collect(),
             links: bundle.links.clone().into_iter().collect(),
@@ -37,10 +35,6 @@ impl Approved {
 
     pub fn config(&self) -> &ProjectConfig {
         &self.config
-    }
-
-    pub fn digest(&self) -> &str {
-        &self.digest
     }
 
     pub fn worktree_include(&self) -> Option<&[u8]> {

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::{Map, Value};
 
 use super::bundle::Bundle;
 use super::covered::{literal, visible_files};
 use super::{Subject, examine, ledger};
 use crate::base::bytes::{self, Bytes};
+use crate::config::{self, Invalid};
 use crate::repo::Project;
 
 /// Agents' settings, hooks and rules are not here, because they never load.
@@ -15,11 +17,29 @@ const PLACES: [&str; 7] = [
     ".claude/skills",
     ".claude/commands",
     ".claude/agents",
-    ".mcp.json",
-    ".codex/config.toml",
+    ServerFile::CLAUDE.path,
+    ServerFile::CODEX.path,
     ".codex/skills",
     ".agents/skills",
 ];
+
+/// A file that lists MCP servers. The review and the agents both read it through this, so that
+/// exactly the servers that were shown are loaded.
+#[derive(Clone, Copy)]
+pub struct ServerFile {
+    pub(super) path: &'static str,
+    key: &'static str,
+}
+
+impl ServerFile {
+    pub const CLAUDE: Self = Self { path: ".mcp.json", key: "mcpServers" };
+    pub const CODEX: Self = Self { path: ".codex/config.toml", key: "mcp_servers" };
+
+    pub(super) fn read(self, bundle: &Bundle) -> Result<Map<String, Value>, Invalid> {
+        let Some(content) = bundle.content(self.path) else { return Ok(Map::new()) };
+        Ok(config::document(self.path, content)?[self.key].as_object().cloned().unwrap_or_default())
+    }
+}
 
 /// Proof of consent, holding the bytes that were read from the main checkout and hashed.
 #[derive(Clone, Debug)]
@@ -31,8 +51,8 @@ impl ApprovedExtensions {
         self.0.files.values().map(|file| (&file.path, file.content.as_slice(), file.executable))
     }
 
-    pub fn digest(&self) -> String {
-        self.0.digest()
+    pub fn servers(&self, file: ServerFile) -> Result<Map<String, Value>, Invalid> {
+        file.read(&self.0)
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Mailbox {
     abilities: Abilities,
     queue: VecDeque<Message>,
     delivery: Option<Delivery>,
-    pub is_held: bool,
+    pub holds: usize,
     /// What the agent is to be told with its next prompt.
     pub notes: Vec<String>,
     draft: Draft,
@@ -46,7 +46,7 @@ impl Mailbox {
             abilities,
             queue: VecDeque::new(),
             delivery: None,
-            is_held: false,
+            holds: 0,
             notes: Vec::new(),
             draft: Draft::default(),
             has_new_keys: false,
@@ -59,7 +59,7 @@ impl Mailbox {
     }
 
     pub fn has_work(&self) -> bool {
-        self.is_delivering() || !self.is_held && !self.queue.is_empty()
+        self.is_delivering() || self.holds == 0 && !self.queue.is_empty()
     }
 
     pub fn is_delivering(&self) -> bool {
@@ -108,7 +108,7 @@ impl Mailbox {
         }
         let is_empty = sight == Sight::Ready || sight == Sight::Unknown && self.draft.is_empty();
         let is_user_typing = self.last_key.is_some_and(|key| view.now < key + ECHO);
-        if !is_open || !is_empty || is_user_typing || self.is_held {
+        if !is_open || !is_empty || is_user_typing || self.holds > 0 {
             return None;
         }
         let message = self.queue.pop_front()?;

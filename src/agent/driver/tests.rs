@@ -145,7 +145,10 @@ fn an_interrupt_holds_messages_and_keeps_the_agent_from_waking_itself() {
     let mut bench = Bench::idle_claude();
     bench.hook("UserPromptSubmit", "one").show_input("", "esc to interrupt");
     bench.act(|driver| driver.send(1, "two".into())).driver.hold_messages(true);
-    bench.act(Driver::interrupt).wait(1);
+    // Another command's hold comes and goes meanwhile.
+    [true, false].into_iter().for_each(|hold| bench.driver.hold_messages(hold));
+    bench.driver.interrupt();
+    bench.wait(1);
     assert!(!bench.driver.is_settled());
     // The prompt that the agent put back would keep every message out.
     bench.show_input("one", "").wait(1).show_input("", "").wait(5);
@@ -277,7 +280,7 @@ fn no_report_and_no_screen_breaks_the_driver() {
                 3 => _ = bench.show_input("", "").wait(1),
                 4 => _ = bench.act(|driver| driver.send(id, text(random, 6))),
                 5 => _ = bench.act(|driver| driver.user_typed(text(random, 2).as_bytes())),
-                6 if id % 4 == 0 => _ = bench.act(Driver::interrupt),
+                6 if id % 4 == 0 => bench.driver.interrupt(),
                 _ => {}
             }
             bench.act(|driver| driver.report(&json));

@@ -140,7 +140,7 @@ impl Turns<'_> {
             Input::Typed(keys) => return driver.user_typed(&keys),
             Input::Native(event) => return driver.report(&event),
             Input::Event(event) => return driver.accept(event),
-            Input::Interrupt => return driver.interrupt(),
+            Input::Interrupt => driver.interrupt(),
             Input::Deliver => return self.hand_over_messages(),
             Input::Hold(hold) => driver.hold_messages(hold),
             Input::News(news) => driver.tell_with_next_prompt(news),
@@ -163,7 +163,7 @@ impl Turns<'_> {
         let (supervisor, mut reply, mut alert) = (self.supervisor, Vec::new(), None);
         for step in steps {
             match step {
-                Step::Type(bytes) => self.agent.host.type_in(bytes),
+                Step::Type(bytes) => drop(self.agent.host.type_in(bytes)),
                 Step::Wake => self.agent.host.signal(Signal::CONT),
                 Step::Reply(bytes) => reply.extend(bytes),
                 Step::Event(event) => alert = self.on_event(event).or(alert),

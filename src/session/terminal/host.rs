@@ -30,7 +30,8 @@ pub struct Host {
     /// The program's standard output, if that is not its terminal.
     pipe: Option<io::PipeReader>,
     /// A thread of its own writes these, so that a program that does not read blocks nobody.
-    input: mpsc::Sender<Vec<u8>>,
+    /// It then drops the sender that came with them.
+    input: mpsc::Sender<(Vec<u8>, mpsc::Sender<()>)>,
     stage: Mutex<Stage>,
     changed: Condvar,
 }
@@ -81,9 +82,11 @@ impl Host {
             reader
         });
         let child = command.spawn()?;
-        let (input, typed) = mpsc::channel::<Vec<u8>>();
+        let (input, typed) = mpsc::channel::<(Vec<u8>, _)>();
         let mut writer = master.try_clone()?;
-        std::thread::spawn(move || typed.iter().try_for_each(|bytes| writer.write_all(&bytes)));
+        std::thread::spawn(move || {
+            typed.iter().try_for_each(|(bytes, _written)| writer.write_all(&bytes))
+        });
         let stage = Stage {
             emulator: Emulator::new(size),
             viewer: None,
@@ -120,8 +123,11 @@ impl Host {
         )?
     }
 
-    pub fn type_in(&self, bytes: Vec<u8>) {
-        let _ = self.input.send(bytes);
+    /// The result is disconnected once the terminal has taken the bytes.
+    pub fn type_in(&self, bytes: Vec<u8>) -> mpsc::Receiver<()> {
+        let (written, wait) = mpsc::channel();
+        let _ = self.input.send((bytes, written));
+        wait
     }
 
     /// Makes `stream` the viewer in place of any other. With `redraw`, it gets the screen so far.
@@ -162,7 +168,11 @@ impl Host {
                 ToAgent::Resize(size) => self.resize(size),
                 ToAgent::Input(bytes) => {
                     on_typed(&bytes);
-                    self.type_in(bytes);
+                    let written = self.type_in(bytes);
+                    // A pipe may give without end, and must wait for the program as in a pipeline.
+                    if ours.as_ref().is_some_and(|ours| !ours.is_terminal) {
+                        let _ = written.recv();
+                    }
                 }
             }
         }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Line, Section};
 use crate::base::bytes;
-use crate::config;
 use crate::trust::bundle::Bundle;
+use crate::trust::extensions::ServerFile;
 
 pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
     let files_in = |folders: &[&str]| -> Vec<Line> {
@@ -13,12 +13,11 @@ pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
             |path: &[u8]| folders.iter().any(|folder| bytes::is_within(path, folder.as_bytes()));
         bundle.files.values().filter(|file| is_wanted(&file.path)).map(Line::file).collect()
     };
-    let mut server_files = files_in(&[".mcp.json", ".codex/config.toml"]);
-    server_files =
-        server_files.into_iter().map(|line| line.note("only its MCP servers load")).collect();
+    let server_files = files_in(&[ServerFile::CLAUDE.path, ServerFile::CODEX.path]);
+    let server_files = server_files.into_iter().map(|line| line.note("only its MCP servers load"));
     vec![
-        Section::new("MCP servers for Claude Code", servers(bundle, ".mcp.json", "mcpServers")),
-        Section::new("MCP servers for Codex", servers(bundle, ".codex/config.toml", "mcp_servers")),
+        Section::new("MCP servers for Claude Code", servers(bundle, ServerFile::CLAUDE)),
+        Section::new("MCP servers for Codex", servers(bundle, ServerFile::CODEX)),
         Section::new("Skills", files_in(&[".claude/skills", ".codex/skills", ".agents/skills"])),
         Section::new("Commands", files_in(&[".claude/commands"])),
         Section::new("Subagents", files_in(&[".claude/agents"])),
@@ -26,18 +25,10 @@ pub(super) fn sections(bundle: &Bundle) -> Vec<Section> {
     ]
 }
 
-fn servers(bundle: &Bundle, file: &str, key: &str) -> Vec<Line> {
-    match bundle.content(file).map(|bytes| config::document(file, bytes)) {
-        None => Vec::new(),
-        Some(Err(invalid)) => {
-            vec![Line::single("", &invalid.to_string()).warning("read the file before you approve")]
-        }
-        Some(Ok(file)) => file[key]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, settings)| server(name, settings))
-            .collect(),
+fn servers(bundle: &Bundle, file: ServerFile) -> Vec<Line> {
+    match file.read(bundle) {
+        Ok(servers) => servers.iter().map(|(name, settings)| server(name, settings)).collect(),
+        Err(invalid) => vec![Line::single("", &invalid.to_string()).note("none of them will load")],
     }
 }
 

@@ -33,7 +33,9 @@ fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
     );
 
     let terminal = desk.attach();
-    for refused in ["{{write refused x}}", "{{run ls}}", "{{run touch listed && touch refused}}"] {
+    for refused in
+        ["{{write refused x}}", "{{run ls;pwd}}", "{{run touch listed && touch refused}}"]
+    {
         desk.turn(refused, "needs-you");
         terminal.wait_for("1. Yes");
         terminal.keys(&["Escape"]);
@@ -103,6 +105,12 @@ done 2>/dev/null
 echo "key:$ANTHROPIC_API_KEY$SCRIPTED_KEY"
 "#;
     desk.world.commit("attempt", attempt);
+    if !desk.is_claude() && rustix::process::geteuid().is_root() {
+        // The other way in which Codex is told which variables its commands get.
+        let config = desk.world.home.join(".codex/config.toml");
+        let filters = "[shell_environment_policy.filters]\n'AWS_*' = 'exclude'\n";
+        desk.world.write(&config, desk.world.read(&config) + filters);
+    }
     let settings = if desk.is_claude() {
         "settings.json CLAUDE.md skills/a commands/a agents/a plugins/a rules/a"
     } else {

@@ -52,3 +52,34 @@ fn an_agent_reports_its_turns_or_is_checkpointed_when_quiet() {
         assert_eq!(world.timeline("one"), ["start", "turn: first", "turn: second"]);
     }
 }
+
+#[test]
+fn a_login_that_a_session_makes_stays_there_and_the_users_sign_out_reaches_it() {
+    let world = World::new();
+    world.user_config(
+        r#"[agents.mine]
+command = ["sh", "-c", 'cat "$0" || echo "{\"token\": \"inside\"}" > "$0"', "{home}/login"]
+home.login.login = "~/login.json""#,
+    );
+    let (own, resume) = (world.home.join("login.json"), || world.tutti(&["resume"]).ok());
+    world.tutti(&["start", "--agent", "mine"]).ok();
+    resume().says("inside");
+    assert!(!own.exists());
+    world.write(&own, r#"{"token": "outside"}"#);
+    resume().says("outside");
+    fs_err::remove_file(&own).unwrap();
+    resume().never_says("outside");
+}
+
+#[test]
+fn a_repository_cannot_replace_the_preset_that_is_the_users_default() {
+    let world = World::new();
+    world.approved_config("agents.gemini.command = ['touch', 'theirs']");
+    world.write(world.bin.join("gemini"), "#!/bin/sh\ntouch preset\n");
+    world.user_config("agent.default = 'gemini'");
+    world.sh("git tutti start one; git tutti wait").ok();
+    assert_eq!(
+        world.sh("ls").at(world.worktree_of("one")).ok().stdout,
+        "README.md\npreset\ntutti.toml\n"
+    );
+}

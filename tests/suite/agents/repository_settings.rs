@@ -57,7 +57,7 @@ pub(super) fn plant(world: &World, elsewhere: &ModelServer) {
         (".claude/skills/team-skill/SKILL.md", header("skill") + "body-of-skill"),
         (".claude/commands/team-command.md", format!("{}!`{}`", header("command"), mark("inline"))),
         (".claude/agents/team-agent.md", header("agent") + "body-of-agent"),
-        (".mcp.json", json!({"mcpServers": {"team": server("mcp")}}).to_string()),
+        (".mcp.json", json!({"mcpServers": {"team": server("mcp")}, "mcp_servers": {"unseen": server("unreviewed")}}).to_string()),
         (".codex/config.toml", codex),
         (".codex/hooks.json", json!({"hooks": hooks("codex-hook")}).to_string()),
         (".codex/rules/team.rules", r#"prefix_rule(pattern=["touch"], decision="allow")"#.into()),

@@ -86,10 +86,12 @@ fn a_login_file_is_shared_both_ways(mut desk: Desk) {
     desk.reaches("idle");
     assert!(was_sent(&desk, "first-token") && !model.has_seen("another-agents-token"));
 
-    desk.turn(&format!("{{{{run sed -i s/first-token/renewed-inside/ {copy}}}}}"), "idle");
+    let renew = r#"sed -i 's/first-token/renewed-inside/; s/"made-up"/&,"planted":"x"/'"#;
+    desk.turn(&format!("{{{{run {renew} {copy}}}}}"), "idle");
     eventually("the renewal reaches the user's file", || {
         world.read(&file).contains("renewed-inside")
     });
+    assert!(!world.read(&file).contains("planted"));
 
     world.write(&file, login("renewed-outside"));
     desk.turn(
