@@ -47,10 +47,9 @@ pub fn examine(project: &Project, subject: Subject) -> Result<Consent> {
     if !fits {
         ledger.end(&standing, Event::Changed)?;
     }
-    let state = match &request {
-        Err(_) => State::Invalid,
-        Ok(request) if request.bundle.is_empty() => State::Absent,
-        Ok(_) => recorded_state(project, &ledger, &standing, fits)?,
+    let state = match nothing_to_approve(&request) {
+        Some(state) => state,
+        None => recorded_state(project, &ledger, &standing, fits)?,
     };
     Ok(Consent::new(subject, request, state))
 }
@@ -65,6 +64,13 @@ fn read(project: &Project, subject: Subject, standing: &Standing) -> Result<Requ
             Ok(bundle) => Ok(Request { bundle, ..Request::default() }),
             Err(error) => Err(Invalid::whole("agent extensions", format!("{error:#}"))),
         },
+    }
+}
+
+fn nothing_to_approve(request: &Result<Request, Invalid>) -> Option<State> {
+    match request {
+        Err(_) => Some(State::Invalid),
+        Ok(request) => request.bundle.is_empty().then_some(State::Absent),
     }
 }
 
@@ -112,11 +118,7 @@ pub fn notice_change_unless(
     if fits(&standing, &request) || is_passing()? || !ledger.end(&standing, Event::Changed)? {
         return Ok(None);
     }
-    let state = match &request {
-        Err(_) => State::Invalid,
-        Ok(request) if request.bundle.is_empty() => State::Absent,
-        Ok(_) => State::Changed,
-    };
+    let state = nothing_to_approve(&request).unwrap_or(State::Changed);
     Ok(Some(Consent::new(subject, request, state)))
 }
 

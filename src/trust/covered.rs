@@ -5,10 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
+use super::approved::is_config;
 use super::bundle::Bundle;
 use super::words;
 use crate::base::bytes::Bytes;
-use crate::config::{PROJECT_FILE, ProjectConfig, RunIn, WORKTREE_INCLUDE};
+use crate::config::{ProjectConfig, RunIn};
 use crate::repo::Git;
 
 const MAX_LINKS_FOLLOWED: usize = 40;
@@ -27,7 +28,11 @@ pub(super) fn add(
         .iter()
         .map(|input| plain(input))
         .partition(|input| known.contains(input.as_bytes()));
-    let mut inputs = visible_files(top, patterns.iter().flat_map(|input| pathspecs(input)))?;
+    let patterns = || patterns.iter().flat_map(|input| pathspecs(input));
+    let mut inputs = visible_files(top, patterns())?;
+    if top.join(".gitmodules").exists() {
+        inputs.extend(tracked_files(top, patterns())?);
+    }
     inputs.extend(settled.iter().map(|input| Bytes::from(input.as_str())));
 
     let mut found = Route::default();
@@ -37,9 +42,7 @@ pub(super) fn add(
         found.links.extend(route.links);
     }
     // These two are in the bundle in their own right, and a session's copies never count.
-    found
-        .files
-        .retain(|path| ![PROJECT_FILE, WORKTREE_INCLUDE].map(str::as_bytes).contains(&&**path));
+    found.files.retain(|path| !is_config(path));
 
     let mut counted: BTreeSet<Bytes> = known.union(&inputs).cloned().collect();
     let unsure = found
@@ -47,7 +50,7 @@ pub(super) fn add(
         .iter()
         .chain(found.links.iter().map(|(path, _)| path))
         .filter(|path| !counted.contains(*path));
-    let tracked = list(top, &["--cached"], unsure.map(literal))?;
+    let tracked = tracked_files(top, unsure.map(literal))?;
     counted.extend(tracked);
     bundle.links.extend(found.links.into_iter().filter(|(path, _)| counted.contains(path)));
     for path in found.files.intersection(&counted) {
@@ -87,6 +90,11 @@ pub(super) fn visible_files(
     pathspecs: impl Iterator<Item = Bytes>,
 ) -> Result<BTreeSet<Bytes>> {
     list(top, &["--cached", "--others", "--exclude-standard"], pathspecs)
+}
+
+/// A pull can change a submodule's files as it can any others.
+fn tracked_files(top: &Path, pathspecs: impl Iterator<Item = Bytes>) -> Result<BTreeSet<Bytes>> {
+    list(top, &["--cached", "--recurse-submodules"], pathspecs)
 }
 
 fn list(

@@ -104,7 +104,7 @@ impl Setup {
         for subject in Subject::ALL {
             let consent = trust::examine(project, subject)?;
             let review = consent.review(project)?;
-            let files = review.as_ref().map(Review::details).transpose()?.unwrap_or_default();
+            let files = review.as_ref().map(Review::details).unwrap_or_default();
             if subject == Subject::Config || consent.state() != trust::State::Absent {
                 requests.push(Request { consent, review, files });
             }

@@ -23,7 +23,7 @@ pub fn decide(project: &Project, consent: Consent, approve: &str) -> Result<Cons
         );
         match console::ask_key(&choices)? {
             Some('a' | 'y') => return consent.approve(project),
-            Some('v') => shown = files(&review.details()?),
+            Some('v') => shown = files(&review.details()),
             _ => return Ok(consent),
         }
     }
@@ -33,7 +33,7 @@ pub fn decide(project: &Project, consent: Consent, approve: &str) -> Result<Cons
 pub fn show_change(before: &[u8], after: &[u8]) -> Result<()> {
     show(&files(&[Section {
         title: crate::config::PROJECT_FILE.into(),
-        lines: crate::trust::review::diff(before, after)?,
+        lines: crate::trust::review::diff(before, after),
     }]))
 }
 

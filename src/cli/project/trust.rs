@@ -101,8 +101,7 @@ fn review_and_decide(project: &Project, consent: Consent) -> Result<()> {
 fn show(project: &Project, consent: &Consent, with_files: bool, json: bool) -> Result<()> {
     refuse_invalid(consent)?;
     let review = consent.review(project)?;
-    let files =
-        review.as_ref().filter(|_| with_files).map(|review| review.details()).transpose()?;
+    let files = review.as_ref().filter(|_| with_files).map(|review| review.details());
     if json {
         return console::print_json(
             &json!({ "state": consent.state(), "digest": consent.digest(), "review": review, "files": files }),

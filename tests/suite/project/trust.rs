@@ -90,6 +90,17 @@ fn every_covered_file_ends_the_consent_and_no_other_does() {
 }
 
 #[test]
+fn a_submodules_scripts_are_covered_like_any_others() {
+    let world = World::new();
+    crate::checkpoints::session::add_submodule(&world);
+    for config in ["setup.run = 'sh lib/lib.txt'", "setup.inputs = ['lib']"] {
+        world.approved_config(config);
+        world.sh("echo more >> lib/lib.txt").ok();
+        assert_eq!(world.trust_state(), "changed", "{config}");
+    }
+}
+
+#[test]
 fn secrets_never_reach_the_review_or_the_store() {
     let world = World::new();
     world.write(world.home.join("key"), "home-secret\n");
