@@ -1,6 +1,7 @@
 //! The user's own config: everything that a repository must not decide.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,6 +14,7 @@ use toml::de::{DeTable, DeValue};
 use super::source::{Invalid, SIZE_LIMIT, Source};
 use super::{AgentDefinition, variables};
 use crate::base::{Problem, files, text};
+use crate::refuse;
 use crate::repo::{Project, UserFolders};
 
 /// How much an agent may do without asking.
@@ -207,6 +209,18 @@ impl UserConfig {
         let bytes =
             fs_err::canonicalize(&path).and_then(|path| files::read_regular(&path, SIZE_LIMIT));
         files::if_exists(bytes).with_context(|| format!("cannot read {}", text::path(&path)))
+    }
+
+    /// Replaces the file, unless it has changed since it held `before`. A link stays a link.
+    pub fn save(user: &UserFolders, before: &[u8], after: &[u8]) -> Result<()> {
+        let path = Self::path(user);
+        if Self::read(user)?.unwrap_or_default() != before {
+            refuse!("{} changed meanwhile, so nothing was saved", text::path(path); "make your change again");
+        }
+        files::create_private_folder(&user.config)?;
+        let path = path.canonicalize().unwrap_or(path);
+        let mode = path.metadata().map_or(0o600, |metadata| metadata.permissions().mode());
+        files::write_durably(&path, after, mode)
     }
 
     /// Checks every section, not only those that apply to `root`.

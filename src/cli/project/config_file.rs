@@ -1,11 +1,9 @@
 //! Changing and saving either config file.
 
-use std::os::unix::fs::PermissionsExt;
-
 use anyhow::{Context, Result};
 
 use super::review;
-use crate::base::{Problem, files, text};
+use crate::base::{Problem, text};
 use crate::cli::console::{self, GOOD};
 use crate::cli::editor;
 use crate::config::edit::{self, KeyPath};
@@ -49,17 +47,9 @@ impl Target {
                 finish_saving(project, editing.save(&after)?)
             }
             Self::User(user) => {
-                let after = valid(change(&UserConfig::read(user)?.unwrap_or_default())?)?;
-                files::create_private_folder(&user.config)?;
-                // A link to a dotfiles repository stays a link.
-                let path = UserConfig::path(user)
-                    .canonicalize()
-                    .unwrap_or_else(|_| UserConfig::path(user));
-                files::write_durably(
-                    &path,
-                    &after,
-                    path.metadata().map_or(0o600, |metadata| metadata.permissions().mode()),
-                )?;
+                let before = UserConfig::read(user)?.unwrap_or_default();
+                let after = valid(change(&before)?)?;
+                UserConfig::save(user, &before, &after)?;
                 console::print(format!("Saved {}", self.name()))
             }
         }

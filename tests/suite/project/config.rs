@@ -136,6 +136,15 @@ fn a_project_s_section_is_laid_over_the_user_s_settings() {
 }
 
 #[test]
+fn editing_the_user_s_config_overwrites_nothing_that_was_set_meanwhile() {
+    let world = World::new();
+    let editor = "git tutti config set --user sandbox.hide '~/a'; echo 'pr.draft = true' >>";
+    let edit = world.tutti(&["config", "edit", "--user"]).env("EDITOR", editor);
+    edit.env("TMPDIR", &world.top).exits(1).says("changed meanwhile").says("your text is in");
+    world.tutti(&["config", "get", "--user", "sandbox.hide"]).ok().says("~/a");
+}
+
+#[test]
 fn a_broken_user_config_is_named_with_its_line() {
     let world = World::new();
     for (content, message) in [
