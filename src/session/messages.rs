@@ -1,5 +1,7 @@
 //! Talking to the agent. A message waits on disk until the agent has it, so a crash loses none.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +55,7 @@ impl Session {
         let is_busy = |live: &Live| {
             matches!(live.activity, None | Some(Activity::Working | Activity::NeedsYou))
         };
-        let live = self.follow(Some(std::time::Duration::from_secs(30)), |live| {
+        let live = self.follow(Some(Duration::from_secs(30)), |live| {
             is_busy(live) || !live.queued.contains(&id)
         })?;
         if let Some(why) = live.undeliverable.get(&id) {
@@ -80,13 +82,20 @@ impl Session {
     /// `or_needs_you`, a question to the user ends the wait too. `None` means that time ran out.
     pub fn wait(
         &self,
-        limit: Option<std::time::Duration>,
+        limit: Option<Duration>,
         or_needs_you: bool,
         notify: Notify,
     ) -> Result<Option<Status>> {
         // A session that is being started has no supervisor to ask yet.
-        let mut session = self.clone();
-        drop(session.lock_lifecycle()?);
+        let (mut session, began) = (self.clone(), Instant::now());
+        while session.is_being_changed() {
+            if limit.is_some_and(|limit| began.elapsed() >= limit) {
+                return Ok(None);
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        session.reload()?;
+        let limit = limit.map(|limit| limit.saturating_sub(began.elapsed()));
         let mut was_asking = false;
         let is_asking = |live: &Live| live.activity == Some(Activity::NeedsYou);
         let is_over = |live: &Live| {

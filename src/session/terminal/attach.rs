@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -17,10 +18,12 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 use super::Size;
 use super::emulator::Emulator;
 use super::keys::DetachKey;
+use super::piped;
 use crate::session::wire::{self, Client, FromAgent, ToAgent};
 
 const CTRL_C: u8 = 3;
-const CTRL_D: u8 = 4;
+/// How long a program may leave its input unread before Ctrl-C gives up on reaching it.
+const INPUT_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parting {
@@ -87,15 +90,22 @@ impl Drop for Signals {
 pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
     let mut signals = Signals::catch()?;
     let mut terminal = Client::here().is_interactive.then(Borrowed::take).transpose()?;
-    let mut detach_key = detach_key.filter(|_| terminal.is_some()).map(DetachKey::new);
+    let mut detach_key = detach_key.map(DetachKey::new);
+    let sending = std::sync::Arc::new(parking_lot::Mutex::new(stream.try_clone()?));
     // If the other side has gone, reading from it says so.
-    let tell = |message: ToAgent| drop(wire::stream(&stream, &message));
-    let (stdin, mut buffer, mut has_input, mut is_mid_line) =
-        (io::stdin(), vec![0; 1 << 16], true, false);
+    let tell = |message: ToAgent| {
+        sending.try_lock_for(INPUT_PATIENCE).map(|to| drop(wire::stream(&*to, &message)))
+    };
+    if terminal.is_none() {
+        let sending = sending.clone();
+        let press = move |keys| wire::stream(&*sending.lock(), &ToAgent::Input(keys)).is_ok();
+        std::thread::spawn(|| piped::type_input(press));
+    }
+    let (stdin, mut buffer) = (io::stdin(), vec![0; 1 << 16]);
     loop {
         let sources = [stream.as_fd(), signals.0.get_read().as_fd(), stdin.as_fd()];
         let mut watched = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
-        match poll(&mut watched[..if has_input { 3 } else { 2 }], None) {
+        match poll(&mut watched[..if terminal.is_some() { 3 } else { 2 }], None) {
             Err(Errno::INTR) => continue,
             polled => polled?,
         };
@@ -118,25 +128,16 @@ pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
                     tell(ToAgent::Resize(Size::here()));
                 }
                 (SIGWINCH, None) => {}
-                (SIGINT, _) => tell(ToAgent::Input(vec![CTRL_C])),
+                (SIGINT, _) if tell(ToAgent::Input(vec![CTRL_C])).is_some() => {}
                 _ => return Ok(Parting::Detached),
             }
         }
         if is_typed {
             let length = stdin.lock().read(&mut buffer).unwrap_or(0);
-            let input = &buffer[..length];
-            if length == 0 && terminal.is_some() {
+            let detach_at = detach_key.as_mut().and_then(|key| key.find(&buffer[..length]));
+            tell(ToAgent::Input(buffer[..detach_at.unwrap_or(length)].into()));
+            if length == 0 || detach_at.is_some() {
                 return Ok(Parting::Detached);
-            } else if length == 0 {
-                has_input = false;
-                // The first one only ends an unfinished line.
-                tell(ToAgent::Input(vec![CTRL_D; 1 + usize::from(is_mid_line)]));
-            } else if let Some(at) = detach_key.as_mut().and_then(|key| key.find(input)) {
-                tell(ToAgent::Input(input[..at].into()));
-                return Ok(Parting::Detached);
-            } else {
-                is_mid_line = !input.ends_with(b"\n");
-                tell(ToAgent::Input(input.into()));
             }
         }
     }

@@ -162,3 +162,38 @@ impl Callbacks for Extras {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroU16;
+
+    use super::*;
+
+    #[test]
+    fn after_any_output_a_reset_leaves_no_mode_on() {
+        let pieces = "\x1b[ \x1b[? \x1b[> \x1b[< \x1b[= \x1b]0; \x1b7 \x1b8 \x1bM \x07 \r \n \t \x08 ; 0 1 4 6 \
+            65535 1049 1004 2004 1000 h l u m n c r H @ P X L M J K 漢 👩\u{200d} e\u{301} word";
+        let pieces: Vec<_> = pieces.split(' ').collect();
+        for seed in 0..300 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut side = || NonZeroU16::new(random.u16(2..12)).unwrap();
+            let sizes = [(); 4].map(|()| Size { rows: side(), columns: side() });
+            let mut emulator = Emulator::new(sizes[0]);
+            for size in sizes {
+                emulator.resize(size);
+                let output: String = (0..150).map(|_| *random.choice(&pieces).unwrap()).collect();
+                // CAN ends a sequence that was left open.
+                emulator.process(format!("{output}\x18").as_bytes());
+            }
+            let mut joined = Emulator::new(sizes[3]);
+            joined.process(emulator.redraw().as_bytes());
+            joined.process(emulator.reset().as_bytes());
+            let (screen, extras) = (joined.screen(), joined.0.callbacks());
+            let is_sane = !screen.alternate_screen()
+                && !screen.bracketed_paste()
+                && extras.modes.is_empty()
+                && extras.keyboard.is_empty();
+            assert!(is_sane, "seed {seed}");
+        }
+    }
+}

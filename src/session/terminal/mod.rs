@@ -5,6 +5,7 @@ mod device;
 mod emulator;
 mod host;
 mod keys;
+mod piped;
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU16;

@@ -107,3 +107,42 @@ fn a_session_runs_in_a_container_that_was_entered_from_outside() {
     let ran = enter.args(&["--pid", "--fork", "--mount-proc", "sh", "-ec", job]).ok();
     assert_eq!(ran.stdout, "confined\nfree\n");
 }
+
+#[test]
+fn a_file_that_the_caller_left_open_reaches_neither_agent_nor_supervisor() {
+    let world = World::new();
+    world.write(world.home.join(".ssh/id_ed25519"), "key-text");
+    for command in ["start one", "shell"] {
+        let job =
+            format!("git tutti {command} -- sh -c 'cat <&7 || echo closed' 7< ~/.ssh/id_ed25519");
+        world.sh(&job).ok().says("closed").never_says("key-text");
+    }
+    world.sh("{ flock 7; git tutti start two --detach -- sleep 600; } 7> ../lock").ok();
+    world.sh("flock --nonblock ../lock true").ok();
+}
+
+#[test]
+fn a_session_needs_nothing_of_a_developers_shell() {
+    let world = World::new();
+    let job = "unset USER TERM LANG SHELL; umask 077; trap '' HUP INT QUIT TERM; chmod 700 ..
+        git tutti start one --detach -- sh -c 'echo work > file; git add file; git commit -qm work
+            git tutti event done; exec sleep 600' <&- >&- 2>&-
+        git tutti wait; git tutti stop; git tutti restore 1; git tutti undo
+        git tutti archive; git tutti unarchive";
+    world.sh(job).ok();
+    assert_eq!(world.read(world.worktree_of("one").join("file")), "work\n");
+    assert_eq!(world.git(&["show", "tutti/one:file"]), "work");
+}
+
+#[test]
+fn piped_input_arrives_byte_for_byte_and_waits_for_the_program() {
+    let world = World::new();
+    let mut input: Vec<u8> = (0..=255).cycle().take(300_000).collect();
+    input.extend([b'x'; 9000]);
+    world.tutti(&["start", "one", "--", "sh", "-c", "cat > got"]).input(input.clone()).ok();
+    assert!(fs_err::read(world.worktree_of("one").join("got")).unwrap() == input);
+
+    let job = "{ yes | head -c 20000000 && touch all-taken; } | git tutti start two -- sleep 1";
+    world.sh(job).ok();
+    assert!(!world.repo.join("all-taken").exists());
+}

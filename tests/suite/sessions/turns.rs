@@ -76,3 +76,16 @@ fn wait_reports_a_question_and_a_failure() {
         .exits(1)
         .says("has failed: No credit");
 }
+
+#[test]
+fn the_timeout_of_wait_holds_during_setup() {
+    let world = World::new();
+    world.approved_config("setup.run = 'cd ~; touch begun; until test -e go; do sleep 0.05; done'");
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.session_running("one", "true"));
+        eventually("setup runs", || world.home.join("begun").exists());
+        let waited = world.tutti(&["wait", "--timeout", "0"]).outcome();
+        world.write(world.home.join("go"), "");
+        waited.says("has not ended in time");
+    });
+}
