@@ -47,7 +47,7 @@ completion_file() {
     case $1 in
     bash) echo "$prefix/share/bash-completion/completions/git-tutti" ;;
     zsh) echo "$prefix/share/zsh/site-functions/_git-tutti" ;;
-    fish) echo "$prefix/share/fish/vendor_completions.d/git-tutti.fish" ;;
+    fish) echo "$prefix/share/fish/vendor_conf.d/git-tutti.fish" ;;
     esac
 }
 
@@ -71,6 +71,8 @@ build() {
 }
 
 install_files() {
+    # Other users may share the prefix.
+    umask 022
     mkdir -p "$prefix/bin" || fail "cannot write to $prefix; choose another folder with --prefix"
     # Moved into place, because running sessions still use the old file.
     cp "$binary" "$prefix/bin/git-tutti.new"
@@ -94,11 +96,14 @@ offer_bubblewrap() {
     done
     say "Agents run in a sandbox that needs bubblewrap, which is not installed."
     [ -n "$command" ] || return 0
-    [ "$(id -u)" = 0 ] || command="sudo $command"
+    if [ "$(id -u)" = 0 ]; then sudo=; else sudo="sudo "; fi
+    command=$sudo$command
+    # A fresh container has no package lists yet.
+    case $command in *apt-get*) command="${sudo}apt-get update; $command" ;; esac
     if [ -t 0 ] && [ -t 2 ]; then
         printf 'Run "%s" now? [y/N] ' "$command" >&2
         read -r answer || answer=
-        case $answer in [yY]*) if $command; then return; fi ;; esac
+        case $answer in [yY]*) if sh -c "$command"; then return; fi ;; esac
     fi
     say "Install it with: $command"
 }

@@ -31,6 +31,16 @@ if [[ ${funcstack[1]} == _git-tutti ]]; then
 fi
 "#;
 
+/// Fish is meant to hand `git tutti` to the completions of `git-tutti`, but 3.6.0 does not.
+const FISH_IN_GIT: &str = r#"
+complete --keep-order --exclusive --command git --condition '__fish_git_using_command tutti' --arguments '(__git_tutti_complete)'
+function __git_tutti_complete
+    set -l words (commandline --current-process --tokenize --cut-at-cursor)
+    set -e words[1..(contains --index -- tutti $words; or echo 2)]
+    GIT_TUTTI_COMPLETE=fish git-tutti -- git-tutti $words (commandline --current-token)
+end
+"#;
+
 /// Write the man pages, which `git tutti --help` needs
 #[derive(clap::Args)]
 pub struct Man {
@@ -66,8 +76,7 @@ impl Completions {
         let (shell, in_git): (&dyn EnvCompleter, _) = match self.shell {
             Shell::Bash => (&Bash, BASH_IN_GIT),
             Shell::Zsh => (&Zsh, ZSH_IN_GIT),
-            // Fish itself hands `git tutti` to the completions of `git-tutti`.
-            Shell::Fish => (&Fish, ""),
+            Shell::Fish => (&Fish, FISH_IN_GIT),
         };
         let mut out = io::stdout().lock();
         shell.write_registration(COMPLETE_VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut out)?;

@@ -33,6 +33,8 @@ fn the_scripts_pass_shellcheck() {
         .args(&["install.sh", "hooks/post-merge", "hooks/chain", "hooks/bootstrap.sh"])
         .at(SOURCE)
         .ok();
+    // Only one of the three is built into the program.
+    world.sh("cd hooks; cmp post-merge post-checkout; cmp post-merge post-rewrite").at(SOURCE).ok();
 }
 
 /// Installs into the home's `.local`, and gives that folder.
@@ -69,9 +71,36 @@ fn each_shell_completes_commands_and_session_names() {
         terminal.type_text("\x15git tutti path -s qu\t");
         terminal.wait_for("git tutti path -s quince");
     }
-    world
-        .program(tool("fish"))
-        .args(&["-c", "complete -C 'git-tutti path -s qu'"])
-        .ok()
-        .says("quince");
+    for program in ["git-tutti", "git tutti", "git -C . tutti"] {
+        let complete = format!("complete -C '{program} path -s qu'");
+        assert_eq!(world.program(tool("fish")).args(&["-c", &complete]).ok().stdout, "quince\n");
+    }
+}
+
+#[test]
+fn install_offers_bubblewrap_and_installs_it_only_on_a_yes() {
+    let mut world = World::new();
+    let programs = "sh id dirname mkdir cp chmod mv rm uname";
+    world.sh(&format!("for name in {programs}; do ln -s $(command -v $name) ../bin; done")).ok();
+    world.write(world.bin.join("sudo"), "#!/bin/sh\nexec \"$@\"\n");
+    world.write(
+        world.bin.join("apt-get"),
+        "#!/bin/sh\necho \"$*\" >> ~/asked\n! test -e ~/offline\n",
+    );
+    world.env.insert("PATH".into(), world.bin.clone().into());
+    let script = format!("'{SOURCE}/install.sh' --binary '{BINARY}' --prefix ~/.local");
+    let (asked, advice) = (world.home.join("asked"), "Install it with: ");
+    let answering = |answer: &str| {
+        let terminal = world.terminal(&format!("{script}; echo ended with $?; read -r line"));
+        terminal.wait_for("apt-get install -y bubblewrap\" now? [y/N]");
+        terminal.type_text(answer);
+        terminal.wait_for("ended with 0")
+    };
+
+    world.sh(&script).input("y\n").ok().says(advice);
+    assert!(answering("\r").contains(advice) && !asked.exists());
+    assert!(!answering("y\r").contains(advice));
+    assert_eq!(world.read(asked), "update\ninstall -y bubblewrap\n");
+    world.write(world.home.join("offline"), "");
+    assert!(answering("y\r").contains(advice));
 }
