@@ -80,7 +80,8 @@ impl HookFolder {
             let kept = next_door.join(format!("{event}.{}", jiff::Timestamp::now().as_second()));
             fs_err::rename(&moved, kept)?;
         }
-        fs_err::rename(slot, moved)?;
+        // Not renamed: if we are killed before our script takes its place, the hook still runs.
+        fs_err::hard_link(slot, moved)?;
         for neighbour in fs_err::read_dir(&self.0)? {
             let name = neighbour?.file_name();
             let link = next_door.join(&name);
