@@ -2,6 +2,8 @@
 # Installs what the tests need, then runs them. Arguments go to `cargo test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# Some tests run the build as another user.
+umask 022
 tests/tools/install.sh
 
 log=$(mktemp)

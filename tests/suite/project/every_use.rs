@@ -220,5 +220,6 @@ fn over_random_histories_only_approved_bytes_run() {
             history.push(action);
         }
     }
+    println!("{runs} runs, {refusals} refusals");
     assert!(runs > 5 && refusals > 5, "{runs} runs, {refusals} refusals");
 }

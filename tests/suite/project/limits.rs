@@ -7,10 +7,10 @@ use git_tutti::config::import::Tool;
 use git_tutti::config::variables::{EXPANSION_LIMIT, expand};
 
 use super::import::{CONDUCTOR, CURSOR, TYBA, WORKMUX, WORKTRUNK};
-use crate::support::World;
+use crate::support::{World, is_long, our_part};
 
-pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..if crate::support::is_long() { usual * 100 } else { usual }
+pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
+    our_part(0..if is_long() { usual * 100 } else { usual })
 }
 
 const PIECES: [&str; 26] = [

@@ -14,4 +14,4 @@ pub use network::{in_private_network, rerun_through};
 pub use tmux::Tmux;
 pub use tools::{newest, tool};
 pub use user::as_ordinary_user;
-pub use world::{BINARY, Outcome, Run, World, eventually, is_long, patience};
+pub use world::{BINARY, Outcome, Run, World, eventually, is_long, our_part, patience};

@@ -30,6 +30,8 @@ impl World {
 
     /// A world whose checkout has this folder name, made with these flags for `git init`.
     pub fn named(name: impl AsRef<Path>, init_flags: &[&str]) -> Self {
+        // The modes that tests expect must not depend on the developer's shell.
+        rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         let folder = tempfile::Builder::new().prefix("tutti-test-").tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
         let (home, repo, bin) = (top.join("home"), top.join(name), top.join("bin"));
@@ -270,4 +272,11 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 /// Whether the randomised and crash tests are to run in their long mode.
 pub fn is_long() -> bool {
     std::env::var_os("TUTTI_TEST_LONG").is_some()
+}
+
+/// The seeds or rounds that this run is to do: with `TUTTI_TEST_PART=2/5`, the second of every five.
+pub fn our_part<T>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    let part = std::env::var("TUTTI_TEST_PART").unwrap_or("1/1".into());
+    let (number, count) = part.split_once('/').unwrap();
+    all.into_iter().skip(number.parse::<usize>().unwrap() - 1).step_by(count.parse().unwrap())
 }
