@@ -34,6 +34,15 @@ impl Folder {
 
     /// The folder at a relative path, which may be empty.
     pub fn descend(&self, path: &[u8]) -> io::Result<Self> {
+        // One call does it, where the kernel has that and the path is short enough.
+        #[cfg(target_os = "linux")]
+        if names_in(path).all(|name| one_name(name).is_ok()) {
+            use rustix::fs::ResolveFlags;
+            let resolve = ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH;
+            if let Ok(opened) = rustix::fs::openat2(self, path, AS_FOLDER, Mode::empty(), resolve) {
+                return Ok(Self(opened));
+            }
+        }
         names_in(path).try_fold(Self(self.0.try_clone()?), |folder, name| folder.child(name))
     }
 

@@ -129,11 +129,9 @@ impl AsGit<'_> {
             };
             anyhow::Ok(entry.filter(is_file))
         };
-        let config = self.project.git_config()?;
-        let kind = if config.get("core.filemode").is_none() || config.is_on("core.filemode") {
-            entry.kind
-        } else {
-            tracked()?.map_or(EntryKind::Blob, |entry| entry.kind)
+        let kind = match self.project.git_config()?.is_off("core.filemode") {
+            true => tracked()?.map_or(EntryKind::Blob, |entry| entry.kind),
+            false => entry.kind,
         };
         // Most files that came with newer commits of the base branch are as git has them.
         if committed.get(path).and_then(Option::as_ref).is_some_and(|known| known.id == entry.id) {

@@ -9,11 +9,12 @@ use gix::attrs::Search;
 use gix::attrs::search::{self, MetadataCollection, Outcome};
 use gix::glob::pattern::Case;
 use gix::glob::search::pattern::List;
-use gix::objs::tree::EntryKind;
 
 use crate::base::bytes::{self, Bytes};
 use crate::repo::Project;
 use crate::store::Objects;
+
+const FILE_NAME: &[u8] = b".gitattributes";
 
 pub struct Attributes {
     search: Search,
@@ -34,22 +35,19 @@ impl Attributes {
         let folders: BTreeSet<&[u8]> = paths.flat_map(bytes::folders_of).collect();
         let mut pending = vec![(Bytes::default(), tree)];
         while let Some((folder, tree)) = pending.pop() {
-            for entry in objects.tree(tree)? {
-                let path = || folder.join(&entry.name);
-                match entry.kind {
-                    EntryKind::Tree if folders.contains(&*path()) => {
-                        pending.push((path(), entry.id));
-                    }
-                    EntryKind::Blob | EntryKind::BlobExecutable
-                        if *entry.name == *b".gitattributes" =>
-                    {
-                        let (rules, source) = (objects.read(entry.id)?, path().path().into());
-                        let top = Some("".as_ref());
-                        let list = List::from_bytes(&rules, source, top, search::Attributes)?;
-                        search.add_pattern_list(list, &mut names, folder.is_empty());
-                    }
-                    _ => {}
+            let mut rules = None;
+            objects.each_entry(tree, |entry| {
+                if entry.mode.is_blob() && entry.filename == FILE_NAME {
+                    rules = Some(entry.oid.to_owned());
+                } else if entry.mode.is_tree() && folders.contains(&*folder.join(entry.filename)) {
+                    pending.push((folder.join(entry.filename), entry.oid.into()));
                 }
+            })?;
+            if let Some(rules) = rules {
+                let (source, top) = (folder.join(FILE_NAME).path().into(), Some("".as_ref()));
+                let list =
+                    List::from_bytes(&objects.read(rules)?, source, top, search::Attributes)?;
+                search.add_pattern_list(list, &mut names, folder.is_empty());
             }
         }
         let projects_file = project.common_dir.join("info/attributes");

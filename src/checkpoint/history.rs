@@ -107,7 +107,7 @@ impl<'a> History<'a> {
     }
 
     pub fn get(&self, id: u32) -> Result<Checkpoint> {
-        match self.latest_where(|details| details.id <= id)? {
+        match self.checkpoints().search(|details| details.id > id)? {
             Some(checkpoint) if checkpoint.note.id == id => Ok(checkpoint),
             _ => refuse!("there is no checkpoint {id}"; "list them with `git tutti checkpoints`"),
         }

@@ -67,7 +67,7 @@ pub struct Subject {
 
 /// Takes and restores one worktree's checkpoints. Each use costs less than the first.
 pub struct Checkpointer {
-    project: Project,
+    pub project: Project,
     pub subject: Subject,
     cache: Option<Cache>,
     watcher: Option<Watcher>,
@@ -94,7 +94,8 @@ impl Checkpointer {
 
     /// Like [`Self::record_checkout`], for a checkout that is no session's yet.
     pub fn learn_checkout(&mut self, converted: &[Vec<u8>]) -> Result<Snapshot> {
-        self.snapshot_of(Scope::Checkout(converted.iter().map(Vec::as_slice).collect()))
+        let scope = Scope::Checkout(converted.iter().map(Vec::as_slice).collect());
+        self.snapshot_of(scope, |batch| batch.finish())
     }
 
     /// Takes a checkpoint, unless nothing has changed and `kind` allows skipping it.
@@ -110,7 +111,13 @@ impl Checkpointer {
     /// The files as they are now, without taking a checkpoint.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         let scope = self.changes(ALWAYS_SCANNED);
-        self.snapshot_of(scope)
+        self.snapshot_of(scope, |batch| batch.finish())
+    }
+
+    /// Like [`Self::snapshot`], but for now only this process may be able to read it.
+    pub fn glance(&mut self) -> Result<Snapshot> {
+        let scope = self.changes(ALWAYS_SCANNED);
+        self.snapshot_of(scope, |batch| batch.postpone())
     }
 
     /// How much the last scan saw.
@@ -120,6 +127,7 @@ impl Checkpointer {
 
     /// Saves what was learned about the files for the next process.
     pub fn remember(&mut self) -> Result<()> {
+        self.store()?.write_postponed()?;
         self.cache.as_mut().map_or(Ok(()), |cache| cache.save_if_due(&self.subject))
     }
 
@@ -150,11 +158,11 @@ impl Checkpointer {
         Ok(taken)
     }
 
-    fn snapshot_of(&mut self, scope: Scope) -> Result<Snapshot> {
+    fn snapshot_of(&mut self, scope: Scope, end: fn(&Batch) -> Result<()>) -> Result<Snapshot> {
         let store = self.store()?;
         let batch = store.batch()?;
         let (cache, snapshot) = self.look(&store, &batch, scope)?;
-        batch.finish()?;
+        end(&batch)?;
         self.cache = Some(cache);
         Ok(snapshot)
     }

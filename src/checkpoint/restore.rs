@@ -16,6 +16,7 @@ use super::unfinished::{Mark, Unfinished};
 use super::{Checkpointer, History, Kind, Snapshot, apply};
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
+use crate::base::object_id::Id;
 use crate::base::{Problem, text};
 use crate::refuse;
 use crate::store::{Objects, Store};
@@ -32,6 +33,8 @@ pub struct Restored {
     pub removed: Vec<Bytes>,
     /// Nested repositories whose files were removed. Their history stays where it is.
     pub kept_repositories: Vec<Bytes>,
+    /// The commit that the session was on at the restored checkpoint.
+    pub head_then: Option<Id>,
 }
 
 impl Checkpointer {
@@ -79,8 +82,9 @@ impl Checkpointer {
     fn restore_after(&mut self, earlier: Undo, id: u32, paths: &[Bytes]) -> Result<Restored> {
         let store = &self.store()?;
         let history = History::new(store, &self.subject.id);
-        let target = &history.snapshot(&history.get(id)?)?;
-        self.change(store, format!("before restoring {id}"), earlier, |current| {
+        let checkpoint = history.get(id)?;
+        let target = &history.snapshot(&checkpoint)?;
+        let restored = self.change(store, format!("before restoring {id}"), earlier, |current| {
             let mut wanted = wanted(&store.objects, current, target)?;
             for path in paths {
                 let is_known = |snapshot: &Snapshot| -> Result<bool> {
@@ -96,7 +100,8 @@ impl Checkpointer {
             };
             wanted.retain(|path, item| paths.is_empty() || is_asked_for(path, item.is_some_and(|item| item.is_folder())));
             Ok(wanted)
-        })
+        })?;
+        Ok(Restored { head_then: checkpoint.note.head, ..restored })
     }
 
     /// Puts back each path that the last restore or undo changed.
@@ -149,7 +154,7 @@ impl Checkpointer {
         let batch = store.batch()?;
         let scope = self.changes(SCANNED_FOR_RESTORE);
         let (cache, current) = self.look(store, &batch, scope)?;
-        batch.finish()?;
+        batch.postpone()?;
         let scanned = &self.cache.insert(cache).top;
 
         let mut wanted = choose(&current)?;
@@ -215,6 +220,7 @@ impl Checkpointer {
             |item: Option<super::snapshot::Item>| item.is_some_and(|item| !item.is_folder());
         Ok(Restored {
             saved_as,
+            head_then: None,
             written: paths_where(&|_, step| is_file(step.wanted)),
             removed: paths_where(&|_, step| {
                 is_file(step.found.map(|found| found.item)) && !is_file(step.wanted)

@@ -14,7 +14,8 @@ impl Checkpointer {
         if self.watcher.is_none() || self.extent().entries <= ALWAYS_SCANNED {
             return Ok(Vec::new());
         }
-        let (reported, found) = (self.snapshot()?, self.snapshot_of(Scope::Everything)?);
+        let reported = self.glance()?;
+        let found = self.snapshot_of(Scope::Everything, |batch| batch.finish())?;
         let objects = self.store()?.objects;
         let changed = differences(&objects, reported.files, found.files, &Default::default())?;
         let is_file = |entry: &Option<crate::store::TreeEntry>| {

@@ -170,7 +170,7 @@ impl Project {
 
     /// The git config, read once for this value.
     pub fn git_config(&self) -> Result<&GitConfig> {
-        let read = || GitConfig::read(&self.root).map_err(|error| Problem::of(&error));
+        let read = || GitConfig::read(self).map_err(|error| Problem::of(&error));
         Ok(self.config.get_or_init(read).as_ref().map_err(Problem::clone)?)
     }
 

@@ -26,7 +26,7 @@ pub struct Version {
     pub mode: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
     /// The new path, or the old one of a deleted file.
     pub path: Bytes,
@@ -35,7 +35,7 @@ pub struct FileChange {
     pub new: Option<Version>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rename {
     pub from: Bytes,
     /// In percent.

@@ -1,5 +1,6 @@
 //! The difference between two trees. Contents are read only when asked for, file by file.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,6 +27,8 @@ pub struct Diff {
     pub files: Vec<FileChange>,
     /// Changed paths that git cannot hold, such as submodules with edits inside.
     pub left_out: Vec<Bytes>,
+    /// The changes that were cut down to what is unseen.
+    pub(super) whole: BTreeMap<Bytes, FileChange>,
     pub(super) store: Arc<Store>,
     old_tree: ObjectId,
     new_tree: ObjectId,
@@ -54,7 +57,20 @@ impl Diff {
         let files = renames::pair_up(objects, changed_files(objects, old_tree, new_tree)?)?;
         let paths = files.iter().map(|file| &*file.path);
         let attributes = Attributes::new(project, objects, old_tree, paths)?;
-        Ok(Self { files, left_out: Vec::new(), store, old_tree, new_tree, attributes })
+        let (left_out, whole) = Default::default();
+        Ok(Self { files, left_out, whole, store, old_tree, new_tree, attributes })
+    }
+
+    /// The change of which `file` may be only the unseen part.
+    pub fn whole<'a>(&'a self, file: &'a FileChange) -> &'a FileChange {
+        self.whole.get(&file.path).unwrap_or(file)
+    }
+
+    /// Whether both sides of all the files together have at most this many bytes.
+    pub fn is_within(&self, limit: u64) -> bool {
+        let versions = self.files.iter().flat_map(|file| [file.old, file.new]).flatten();
+        let mut sizes = versions.map(|version| self.store.objects.size(version.id).unwrap_or(0));
+        sizes.try_fold(limit, u64::checked_sub).is_some()
     }
 
     /// Keeps the files that match these git pathspecs, which are relative to the top.

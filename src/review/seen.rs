@@ -14,8 +14,6 @@ use crate::base::files;
 pub struct Seen {
     file: PathBuf,
     marks: BTreeMap<Bytes, Mark>,
-    /// The changes against the base that [`Self::leave_unseen`] cut down.
-    whole: BTreeMap<Bytes, FileChange>,
 }
 
 /// A file's change against the base, as it was when it was seen.
@@ -36,7 +34,7 @@ impl Seen {
     pub fn load(folder: &Path) -> Self {
         let file = folder.join("seen.json");
         let marks: Option<Vec<(Bytes, Mark)>> = files::read_json(&file).unwrap_or_default();
-        Self { file, marks: marks.into_iter().flatten().collect(), whole: BTreeMap::new() }
+        Self { file, marks: marks.into_iter().flatten().collect() }
     }
 
     pub fn is_seen(&self, file: &FileChange) -> bool {
@@ -50,20 +48,13 @@ impl Seen {
         }
     }
 
-    /// Like [`Self::mark`], but also for a file of the diff that [`Self::leave_unseen`] left.
-    pub fn mark_shown(&mut self, file: &FileChange) {
-        let whole = self.whole.remove(&file.path);
-        self.mark(whole.as_ref().unwrap_or(file));
-    }
-
     pub fn unmark(&mut self, file: &FileChange) {
         self.marks.remove(&file.path);
     }
 
-    /// For when the reviewer has been through all of `diff`: what is not in it is no news either.
-    pub fn forget_all_but(&mut self, diff: &Diff) {
-        self.marks
-            .retain(|path, _| diff.files.binary_search_by(|file| file.path.cmp(path)).is_ok());
+    /// For when the reviewer has been through a whole diff: what was not in it is no news either.
+    pub fn forget_all(&mut self) {
+        self.marks.clear();
     }
 
     pub fn save(&self) -> Result<()> {
@@ -72,7 +63,7 @@ impl Seen {
     }
 
     /// Leaves in a diff against the base only what is new since each file was seen.
-    pub fn leave_unseen(&mut self, diff: &mut Diff) -> Result<()> {
+    pub fn leave_unseen(&self, diff: &mut Diff) -> Result<()> {
         let mut whole: BTreeMap<_, _> =
             diff.files.iter().map(|file| (file.path.clone(), file.clone())).collect();
         let touched: HashSet<_> = diff.files.iter().flat_map(FileChange::paths).collect();
@@ -88,7 +79,7 @@ impl Seen {
         }
         diff.files = whole.values().map(|file| self.news(diff, file)).collect::<Result<_>>()?;
         diff.files.retain(|news| news.old != news.new || news.renamed.is_some());
-        self.whole = whole;
+        diff.whole = whole;
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! A session's checkpoints. A running supervisor takes them, as it knows what has changed.
 
 use anyhow::Result;
-use gix::ObjectId;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -11,9 +11,10 @@ use crate::base::{progress, text};
 use crate::checkpoint::{
     AsGit, Checkpointer, Details, GitTree, History, Kind, Restored, Snapshot, Subject, Taken,
 };
-use crate::refuse;
 use crate::sandbox::Role;
 use crate::store::{Batch, Store};
+
+const READING: &str = "reading the changed files";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Restore {
@@ -70,6 +71,13 @@ impl Session {
         History::new(&self.store()?, &self.record.id).latest_files(&self.subject())
     }
 
+    /// Hands `query` to the [`super::Observer::diff`] of the supervisor, if there is one.
+    pub fn ask_for_diff<T: DeserializeOwned>(&self, query: &impl Serialize) -> Result<Option<T>> {
+        self.require_worktree()?;
+        let request = Request::Diff(serde_json::to_value(query)?);
+        progress::during(READING, || self.ask(&request))
+    }
+
     pub fn restore(&self, restore: Restore) -> Result<Restored> {
         self.on_files(&Request::Restore(restore.clone()), |files| {
             let (restored, news) = restore.target.carry_out(files)?;
@@ -91,74 +99,19 @@ impl Session {
             .tree(snapshot)
     }
 
-    /// Makes `branch` in the project: one commit with a checkpoint's files, after the commit that
-    /// the session was on. Gives the commit, and what git cannot hold.
-    pub fn export(&self, id: u32, branch: &str) -> Result<(ObjectId, GitTree)> {
-        let (full_name, shown) = (format!("refs/heads/{branch}"), text::visible(branch));
-        if branch.starts_with('-')
-            || branch == "HEAD"
-            || !self.project.git(["check-ref-format", &full_name]).succeeds()?
-        {
-            refuse!("`{shown}` is not a valid branch name"; "see `git help check-ref-format`");
-        }
-        if self.project.commit(&full_name)?.is_some() {
-            refuse!("the branch {shown} exists already"; "export to a new name");
-        }
-        self.publish_branch()?;
-        let store = self.store()?;
-        let history = History::new(&store, &self.record.id);
-        let checkpoint = history.get(id)?;
-        let scratch = tempfile::tempdir_in(self.project.tutti_dir())?;
-        let batch = store.scratch_batch(scratch.path())?;
-        let tree = self.as_git(&store, &batch, &history.snapshot(&checkpoint)?)?;
-        batch.finish()?;
-
-        let head = checkpoint
-            .note
-            .head
-            .map(|head| self.project.commit(&head.0.to_string()))
-            .transpose()?;
-        let parent = head.flatten().unwrap_or(self.record.base);
-        let own_objects = store.path().join("objects");
-        let git =
-            |args: &[&str]| self.project.quiet_git(args).borrowing([scratch.path(), &own_objects]);
-        let subject = checkpoint.note.label.as_deref().map(|label| text::summary(label, 72));
-        let message = format!(
-            "{}Checkpoint {id} of session {}\n",
-            subject.map_or(String::new(), |line| line + "\n\n"),
-            self.name()
-        );
-        let mut commit =
-            git(&["commit-tree", &tree.id.to_string(), "-p", &parent.to_string()]).input(message);
-        if self.project.git_config()?.is_on("commit.gpgsign") {
-            commit = commit.arg("-S");
-        }
-        let commit = commit.id()?;
-        let pack = git(&["pack-objects", "--quiet", "--revs", "--stdout"])
-            .input(format!("{commit}\n^{parent}\n"))
-            .output()?;
-        self.project.git(["unpack-objects", "-q"]).input(pack).run()?;
-        self.project.import_lfs_objects(&self.git_dir())?;
-        self.project
-            .quiet_git(["update-ref", "-m", "tutti: export", &full_name, &commit.to_string(), ""])
-            .run()?;
-        Ok((commit, tree))
-    }
-
-    /// The latest commits that checkpoint `id` did not have yet, each as its id and subject.
-    pub fn commits_since(&self, id: u32) -> Result<Vec<Vec<u8>>> {
-        let then = History::new(&self.store()?, &self.record.id).get(id)?.note.head;
-        let (Some(then), Some(now)) = (then, self.head()) else { return Ok(Vec::new()) };
-        if then.0 == now {
+    /// The latest commits that a restored checkpoint did not have yet, each as its id and subject.
+    pub fn commits_since(&self, restored: &Restored) -> Result<Vec<Vec<u8>>> {
+        let heads = restored.head_then.map(|then| then.0).zip(self.head());
+        let Some((then, now)) = heads.filter(|(then, now)| then != now) else {
             return Ok(Vec::new());
-        }
+        };
         let log = self.git([
             "log",
             "-z",
             "--max-count=20",
             "--no-show-signature",
             "--format=%h %s",
-            &format!("{}..{now}", then.0),
+            &format!("{then}..{now}"),
             "--",
         ])?;
         // The agent may have rewritten the earlier commit away.
@@ -184,14 +137,14 @@ impl Session {
         news.map_or(Ok(()), |news| self.update(|record| record.news.push(news)))
     }
 
-    fn on_files<T: serde::de::DeserializeOwned>(
+    fn on_files<T: DeserializeOwned>(
         &self,
         request: &Request,
         work: impl FnOnce(&mut Checkpointer) -> Result<T>,
     ) -> Result<T> {
         self.require_worktree()?;
         let is_restore = matches!(request, Request::Restore(_));
-        progress::during(if is_restore { "restoring" } else { "reading the changed files" }, || {
+        progress::during(if is_restore { "restoring" } else { READING }, || {
             if let Some(answer) = self.ask(request)? {
                 return Ok(answer);
             }

@@ -49,7 +49,7 @@ impl Inside {
         self.ask(&AgentRequest::Checkpoints)
     }
 
-    /// Hands `query` to the supervisor's [`super::Observer::diff`].
+    /// Hands `query` to the supervisor's [`super::Observer::agents_diff`].
     pub fn diff(&self, query: &impl serde::Serialize) -> Result<Bytes> {
         self.ask(&AgentRequest::Diff(serde_json::to_value(query)?))
     }

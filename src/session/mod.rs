@@ -5,6 +5,7 @@ mod base;
 mod checkpoints;
 mod commands;
 mod control;
+mod export;
 mod health;
 pub mod inside;
 mod lifecycle;

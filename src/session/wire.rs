@@ -36,6 +36,7 @@ pub enum Request {
     Attach(Client),
     Checkpoint(Kind, Option<String>),
     Snapshot,
+    Diff(serde_json::Value),
     Restore(Restore),
     /// The queue of messages has grown.
     Deliver,

@@ -3,10 +3,9 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
-use serde::{Serialize, de::DeserializeOwned};
 
+use super::memo::remembered;
 use super::three_way::ThreeWay;
-use crate::base::files;
 use crate::base::object_id::Id;
 use crate::repo::{Git, Project, plain_refs};
 use crate::session::Session;
@@ -144,25 +143,6 @@ pub(super) fn base_tree(session: &Session, store: &Store, heads: &[ObjectId]) ->
         }
     }
     Ok(tree)
-}
-
-/// The result of `work`, which is kept in the session's private folder while `key` stays the same.
-pub(super) fn remembered<T: Serialize + DeserializeOwned>(
-    session: &Session,
-    name: &str,
-    key: String,
-    work: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    let file = session.private().join(format!("{name}.json"));
-    if let Ok(Some((known, value))) = files::read_json::<(String, T)>(&file)
-        && known == key
-    {
-        return Ok(value);
-    }
-    let value = work()?;
-    // A cache that cannot be written only costs time.
-    let _ = files::replace(&file, &serde_json::to_vec(&(key, &value))?, 0o600);
-    Ok(value)
 }
 
 /// The ids that a git command prints, one to a line. There are none if it fails.

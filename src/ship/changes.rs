@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::authorship::foundations;
-use super::base::{base_tree, heads, remembered};
+use super::base::{base_tree, heads};
+use super::memo::Memo;
 use super::three_way::ThreeWay;
 use crate::base::object_id::Id;
 use crate::base::text;
@@ -41,16 +42,15 @@ struct Moment {
 }
 
 pub fn diff(session: &Session, range: Range) -> Result<Diff> {
-    // Git starts while the files are looked at. Its failure shows once the config is needed.
-    std::thread::scope(|scope| {
-        scope.spawn(|| session.project.git_config().is_ok());
-        compare(session, range)
-    })
+    diff_with(session, range, &|| session.snapshot())
 }
 
-fn compare(session: &Session, range: Range) -> Result<Diff> {
+/// Gives the files as they are now.
+pub type Now<'a> = &'a dyn Fn() -> Result<Snapshot>;
+
+pub fn diff_with(session: &Session, range: Range, now: Now) -> Result<Diff> {
     let store = Arc::new(session.store()?);
-    let at = |checkpoint| Moment::at(session, &store, checkpoint);
+    let at = |checkpoint| Moment::at(session, &store, checkpoint, now);
     let (old, new) = match range {
         Range::Base | Range::Unseen | Range::Checkpoint(1) => {
             let new = at((range == Range::Checkpoint(1)).then_some(1))?;
@@ -89,14 +89,20 @@ pub fn comments(session: &Session) -> Result<Comments> {
 
 /// `snapshot` as git would store it, with the files that it skipped among those left out.
 pub(super) fn git_tree(session: &Session, store: &Store, snapshot: &Snapshot) -> Result<GitTree> {
-    remembered(session, "git-tree", git_tree_key(session, store, snapshot)?, || {
-        let batch = store.batch()?;
-        let mut tree = session.as_git(store, &batch, snapshot)?;
+    let memo = Memo::new(session, "git-tree", git_tree_key(session, store, snapshot)?);
+    if let Some(tree) = memo.recall() {
+        return Ok(tree);
+    }
+    let batch = store.batch()?;
+    let mut tree = session.as_git(store, &batch, snapshot)?;
+    let skipped = snapshot.skipped.iter().filter(|(_, why)| **why != Skipped::Special);
+    tree.left_out.extend(skipped.map(|(path, _)| path.clone()));
+    // Mostly nothing is converted, and then nothing has to be written.
+    if tree.id != snapshot.files {
         batch.finish()?;
-        let skipped = snapshot.skipped.iter().filter(|(_, why)| **why != Skipped::Special);
-        tree.left_out.extend(skipped.map(|(path, _)| path.clone()));
-        Ok(tree)
-    })
+        memo.keep(&tree)?;
+    }
+    Ok(tree)
 }
 
 /// Changes with anything that [`git_tree`] depends on.
@@ -132,9 +138,9 @@ fn turn(session: &Session, number: i32) -> Result<(u32, Option<u32>)> {
 
 impl Moment {
     /// A checkpoint, or now.
-    fn at(session: &Session, store: &Store, checkpoint: Option<u32>) -> Result<Self> {
+    fn at(session: &Session, store: &Store, checkpoint: Option<u32>, now: Now) -> Result<Self> {
         let (snapshot, heads) = match checkpoint {
-            None => (session.snapshot()?, heads(session)),
+            None => (now()?, heads(session)),
             Some(id) => {
                 let history = History::new(store, &session.record.id);
                 let checkpoint = history.get(id)?;

@@ -9,6 +9,7 @@ mod checkout;
 mod commit;
 mod feedback;
 mod lfs;
+mod memo;
 mod merge;
 mod merged;
 mod overview;
@@ -21,7 +22,7 @@ mod tracking;
 mod update;
 
 pub use base::BaseBranch;
-pub use changes::{Range, comments, diff, seen};
+pub use changes::{Now, Range, comments, diff, diff_with, seen};
 pub use commit::{CommitRequest, Committed, commit, nothing_to_commit};
 pub use feedback::{Feedback, Sent, note_delivery, send, send_comments};
 pub use merge::{MergeRequest, Merged, Strategy, merge};

@@ -8,8 +8,9 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use super::base::{BaseBranch, base_tree, forks, heads, history_git, remembered};
+use super::base::{BaseBranch, base_tree, forks, heads, history_git};
 use super::changes::{git_tree, git_tree_key};
+use super::memo::remembered;
 use super::three_way::ThreeWay;
 use super::tracking::Shipped;
 use crate::base::bytes::Bytes;
@@ -65,9 +66,6 @@ struct Standing {
 pub fn overview(project: &Project, sessions: &[Session]) -> Vec<Overview> {
     let store = Store::open(project).ok().flatten().map(Arc::new);
     let one = |session: &Session| {
-        // One run of git reads the config for all of them.
-        let _ = sessions[0].project.git_config();
-        let session = &Session { project: sessions[0].project.clone(), ..session.clone() };
         let is_ready = session.has_worktree() && session.record.phase == Phase::Open;
         let found =
             store.as_ref().filter(|_| is_ready).map(|store| work(session, store)).transpose();

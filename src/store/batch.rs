@@ -7,36 +7,42 @@ use anyhow::Result;
 use gix::objs::{Find, Kind, WriteTo};
 use gix::{ObjectId, oid};
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::pack_file::{self, PackFile};
+use super::shelf::{InMemory, Object};
 use super::{Objects, Store, TreeEntry};
 use crate::base::files::Lock;
 
 /// Larger files are streamed instead of being read into memory.
 const IN_MEMORY_LIMIT: u64 = 8 << 20;
+/// Up to this much waits in memory, and is compressed only when it is written.
+const WAITING_LIMIT: usize = 4 << 20;
+/// Compressing less takes no longer than waking other threads.
+const WORTH_THREADS: usize = 32 << 10;
 
-/// Objects that become readable together, at [`Batch::finish`].
+/// Objects that become readable together, at [`Batch::finish`] or [`Batch::postpone`].
 pub struct Batch<'store> {
     pub objects: &'store Objects,
     folder: PathBuf,
+    waiting: Mutex<InMemory>,
     pack: Mutex<Option<PackFile>>,
     /// Keeps `prune` from deleting an object that we skip because the store has it.
+    /// A scratch batch has none.
     keep_alive: Option<Lock>,
-    /// Objects were deleted after the store was opened, so it may list some that it has no more.
-    is_outdated: bool,
 }
 
 impl Store {
     pub fn batch(&self) -> Result<Batch<'_>> {
-        let keep_alive = Some(Lock::shared(&self.lock_path(super::packing::OBJECTS_LOCK))?);
-        self.require_whole_packs()?;
-        Ok(Batch {
-            is_outdated: self.generation()? != self.opened_in,
-            objects: &self.objects,
-            folder: self.pack_folder(),
-            pack: Mutex::default(),
-            keep_alive,
-        })
+        let keep_alive = Lock::shared(&self.lock_path(super::packing::OBJECTS_LOCK))?;
+        self.whole_packs()?;
+        Ok(self.batch_in(self.pack_folder(), Some(keep_alive)))
+    }
+
+    /// Writes what [`Batch::postpone`] has left in memory.
+    pub fn write_postponed(&self) -> Result<()> {
+        let is_any = self.objects.shelf.postponed.read().size() > 0;
+        if is_any { self.batch()?.finish() } else { Ok(()) }
     }
 
     /// A batch for objects that are needed only for a moment. It writes to the object folder
@@ -44,13 +50,13 @@ impl Store {
     pub fn scratch_batch(&self, scratch: &Path) -> Result<Batch<'_>> {
         let folder = scratch.join("pack");
         fs_err::create_dir_all(&folder)?;
-        Ok(Batch {
-            objects: &self.objects,
-            folder,
-            pack: Mutex::default(),
-            keep_alive: None,
-            is_outdated: false,
-        })
+        self.objects.current_packs()?;
+        Ok(self.batch_in(folder, None))
+    }
+
+    fn batch_in(&self, folder: PathBuf, keep_alive: Option<Lock>) -> Batch<'_> {
+        let (waiting, pack) = Default::default();
+        Batch { objects: &self.objects, folder, waiting, pack, keep_alive }
     }
 }
 
@@ -63,16 +69,15 @@ impl Batch<'_> {
     pub fn object(&self, kind: Kind, content: &[u8], pinned: Option<ObjectId>) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.objects.hash, kind, content)?;
         if self.lacks(id, pinned) {
-            self.append_object(id, kind, content)?;
+            self.add(id, kind, content)?;
         }
         Ok(id)
     }
 
     /// Puts an object into this pack too, if only an earlier one has it.
     pub(super) fn repeat(&self, kind: Kind, id: ObjectId) -> Result<()> {
-        let is_here = self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id));
-        if !is_here && self.objects.keeps(&id) {
-            self.append_object(id, kind, &self.objects.read(id)?)?;
+        if !self.holds(id) && self.is_kept(id) {
+            self.add(id, kind, &self.objects.read(id)?)?;
         }
         Ok(())
     }
@@ -145,10 +150,43 @@ impl Batch<'_> {
         self.encoded(&commit, None)
     }
 
-    /// Makes everything written so far readable and, in the store, durable.
+    /// Makes everything so far readable and, in the store, durable. That includes whatever this
+    /// process has postponed, which these objects may name.
     pub fn finish(&self) -> Result<()> {
-        let pack = self.pack.lock().take();
-        pack.map_or(Ok(()), |pack| pack.finish(self.objects.hash, self.keep_alive.is_some()))
+        let (shelf, is_durable) = (&self.objects.shelf, self.keep_alive.is_some());
+        let mut waiting = std::mem::take(&mut *self.waiting.lock());
+        waiting.add_all(&shelf.postponed.read());
+        let write =
+            |(id, object): (&ObjectId, &Object)| self.write(*id, object.kind, &object.content);
+        if waiting.size() < WORTH_THREADS {
+            waiting.all().iter().try_for_each(write)?;
+        } else {
+            waiting.all().par_iter().try_for_each(write)?;
+        }
+        let Some(pack) = self.pack.lock().take() else { return Ok(()) };
+        pack.finish(self.objects.hash, is_durable)?;
+        if is_durable {
+            shelf.postponed.write().remove_all(&waiting);
+            // What comes next is likely to read the newest commits and trees.
+            for (id, object) in waiting.all().iter().filter(|(_, object)| object.kind != Kind::Blob)
+            {
+                shelf.note_recent(id, object.kind, &object.content);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes everything so far readable to this process. If it is little, writing it is left to the
+    /// next batch that is finished.
+    pub fn postpone(&self) -> Result<()> {
+        let (mut waiting, mut postponed) =
+            (self.waiting.lock(), self.objects.shelf.postponed.write());
+        if self.pack.lock().is_none() && postponed.size() + waiting.size() <= WAITING_LIMIT {
+            postponed.add_all(&std::mem::take(&mut waiting));
+            return Ok(());
+        }
+        drop((waiting, postponed));
+        self.finish()
     }
 
     fn encoded(&self, object: &dyn WriteTo, pinned: Option<ObjectId>) -> Result<ObjectId> {
@@ -158,12 +196,30 @@ impl Batch<'_> {
     }
 
     fn lacks(&self, id: ObjectId, pinned: Option<ObjectId>) -> bool {
-        Some(id) != pinned
-            && !self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id))
-            && (self.is_outdated || !self.objects.keeps(&id))
+        Some(id) != pinned && !self.holds(id) && !self.is_kept(id)
     }
 
-    fn append_object(&self, id: ObjectId, kind: Kind, content: &[u8]) -> Result<()> {
+    fn holds(&self, id: ObjectId) -> bool {
+        let is_waiting = self.waiting.lock().get(&id).is_some();
+        is_waiting || self.pack.lock().as_ref().is_some_and(|pack| pack.contains(&id))
+    }
+
+    /// Whether the store itself has the object on disk. A "no" may be out of date.
+    fn is_kept(&self, id: ObjectId) -> bool {
+        self.objects.shelf.packs().holding(&id).next().is_some()
+    }
+
+    fn add(&self, id: ObjectId, kind: Kind, content: &[u8]) -> Result<()> {
+        let mut waiting = self.waiting.lock();
+        if waiting.size() + content.len() <= WAITING_LIMIT {
+            waiting.insert(id, Object { kind, content: content.into() });
+            return Ok(());
+        }
+        drop(waiting);
+        self.write(id, kind, content)
+    }
+
+    fn write(&self, id: ObjectId, kind: Kind, content: &[u8]) -> Result<()> {
         let mut entry = Vec::with_capacity(content.len() / 2 + 64);
         pack_file::encode(kind, content.len() as u64, content, &mut entry)?;
         self.append(id, entry.as_slice())
@@ -216,7 +272,7 @@ impl gix::objs::Write for Batch<'_> {
             from.read_to_end(&mut content)?;
             self.object(kind, &content, None)
         };
-        write().map_err(|error| gix::Error::from_error(io::Error::other(error)))
+        write().map_err(super::in_gix_terms)
     }
 
     fn write_buf_with_known_id(

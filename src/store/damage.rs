@@ -1,37 +1,34 @@
 //! Noticing that the store's files are not as they were written.
 
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use gix::hash::Kind;
+use anyhow::Result;
+use gix::odb::pack::Bundle;
+use gix::progress::Discard;
 
 use super::Store;
-use crate::base::{Problem, files, text};
+use super::packs::Packs;
+use crate::base::{Problem, text};
 
 /// The error for a part of the store that cannot be read.
 pub(super) fn damaged(what: impl std::fmt::Display) -> Problem {
     Problem::new(format!("{what} is damaged")).fix("run `git tutti doctor --fix`")
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Depth {
-    /// Finds a file that was cut short.
-    Ends,
-    EveryByte,
-}
-
 impl Store {
-    /// An index that outlives its pack would make a batch skip objects that are lost.
-    pub(super) fn require_whole_packs(&self) -> Result<()> {
-        let found = self.damaged_packs(Depth::Ends)?;
-        found.first().map_or(Ok(()), |pack| Err(damaged(text::path(pack)).into()))
+    /// Refuses if one is cut short. The objects that it held may be needed by whatever comes next.
+    pub(super) fn whole_packs(&self) -> Result<Arc<Packs>> {
+        let packs = self.objects.current_packs()?;
+        match packs.damaged.first() {
+            Some(pack) => Err(damaged(text::path(pack)).into()),
+            None => Ok(packs),
+        }
     }
 
     /// Reads all of the store, and refuses if a pack or a journal is damaged.
     pub fn verify(&self) -> Result<()> {
-        if let Some(pack) = self.damaged_packs(Depth::EveryByte)?.first() {
+        if let Some(pack) = self.damaged_packs()?.first() {
             return Err(damaged(text::path(pack)).into());
         }
         self.journal_names()?.iter().try_for_each(|name| self.verify_journal(name))
@@ -42,44 +39,14 @@ impl Store {
         journal.newest_first()?.try_for_each(|entry| entry.map(drop))
     }
 
-    pub(super) fn damaged_packs(&self, depth: Depth) -> Result<Vec<PathBuf>> {
-        let mut found = Vec::new();
-        for index in self.pack_files("idx")? {
-            let pack = index.with_extension("pack");
-            let check = |file, from_end| {
-                is_whole(file, from_end, self.objects.hash, depth)
-                    .with_context(|| format!("cannot read {}", text::path(file)))
-            };
-            // Packing removes the index first.
-            if !(check(&pack, 1)? && check(&index, 2)?) && index.exists() {
-                found.push(pack);
-            }
-        }
-        Ok(found)
+    /// Checks every byte of every pack and index.
+    pub(super) fn damaged_packs(&self) -> Result<Vec<PathBuf>> {
+        let packs = self.objects.current_packs()?;
+        let is_damaged = |Bundle { pack, index }: &&Bundle| {
+            pack.verify_checksum(&mut Discard, &|| false).is_err()
+                || index.verify_checksum(&mut Discard, &|| false).is_err()
+        };
+        let flawed = packs.all().filter(is_damaged).map(|bundle| bundle.pack.path().to_owned());
+        Ok(packs.damaged.iter().cloned().chain(flawed).collect())
     }
-
-    pub(super) fn pack_files(&self, extension: &str) -> Result<Vec<PathBuf>> {
-        let entries = fs_err::read_dir(self.pack_folder())?;
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        paths.retain(|path| path.extension().is_some_and(|found| found == extension));
-        Ok(paths)
-    }
-}
-
-/// A pack is named after its checksum, which is the last hash in it and the last but one in its
-/// index. Both files end with the hash of all that comes before.
-fn is_whole(path: &Path, hashes_from_end: u64, hash: Kind, depth: Depth) -> Result<bool> {
-    let Some(file) = files::if_exists(std::fs::File::open(path))? else { return Ok(false) };
-    let (size, width) = (file.metadata()?.len(), hash.len_in_bytes() as u64);
-    let Some(start) = size.checked_sub(width * hashes_from_end) else { return Ok(false) };
-    let mut end = vec![0; usize::try_from(size - start)?];
-    file.read_exact_at(&mut end, start)?;
-    let name = format!("pack-{}", hex::encode(&end[..hash.len_in_bytes()]));
-    let is_named_so = path.file_stem().is_some_and(|stem| *stem == *name);
-    if !is_named_so || depth == Depth::Ends {
-        return Ok(is_named_so);
-    }
-    let mut hashing = gix::hash::io::Write::new(io::sink(), hash);
-    io::copy(&mut file.take(size - width), &mut hashing)?;
-    Ok(end.ends_with(hashing.hash.try_finalize()?.as_bytes()))
 }

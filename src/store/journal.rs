@@ -33,7 +33,15 @@ pub(super) struct Trailers {
     /// Counts from 1.
     pub position: u64,
     pub note: ObjectId,
+    /// The entry at [`shortcut_position`].
+    shortcut: Option<ObjectId>,
+    parent: Option<ObjectId>,
     pub time: i64,
+}
+
+/// With these steps back, any of n entries is reached in about log² n reads.
+fn shortcut_position(position: u64) -> u64 {
+    position & (position - 1)
 }
 
 impl Trailers {
@@ -46,8 +54,16 @@ impl Trailers {
             let (subject, rest) = message.trim_end().rsplit_once("\n\nJournal: ")?;
             let (journal, rest) = rest.split_once("\nPosition: ")?;
             let (position, note) = rest.split_once("\nNote: ")?;
-            let (position, note) = (position.parse().ok()?, note.parse().ok()?);
-            Some(Self { subject: subject.into(), journal: journal.into(), position, note, time })
+            let (note, shortcut) = note.split_once("\nShortcut: ").unwrap_or((note, ""));
+            Some(Self {
+                subject: subject.into(),
+                journal: journal.into(),
+                position: position.parse().ok()?,
+                note: note.parse().ok()?,
+                shortcut: shortcut.parse().ok(),
+                parent: commit.parents().next(),
+                time,
+            })
         };
         Ok(parse())
     }
@@ -87,7 +103,33 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
         &self,
     ) -> Result<impl Iterator<Item = Result<Entry<Note>>> + use<'store, Note>> {
         // Notes are written before entries and read after them, so no entry is seen without its note.
+        self.back_from(self.tip()?)
+    }
+
+    /// The newest entry that is not `too_new`, which must hold for all entries after any that it
+    /// holds for.
+    pub fn search(&self, too_new: impl Fn(&Note) -> bool) -> Result<Option<Entry<Note>>> {
+        let objects = &self.store.objects;
+        let passed = |commit: Option<ObjectId>| {
+            let trailers = Trailers::of(commit?, objects).ok()??;
+            let note = serde_json::from_slice(&objects.read(trailers.note).ok()?).ok()?;
+            too_new(&note).then_some(trailers)
+        };
         let mut next = self.tip()?;
+        let mut last_passed = passed(next);
+        while let Some(last) = last_passed {
+            next = last.parent;
+            last_passed = passed(last.shortcut).or_else(|| passed(last.parent));
+        }
+        let is_passed =
+            |entry: &Result<Entry<Note>>| entry.as_ref().is_ok_and(|it| too_new(&it.note));
+        self.back_from(next)?.find(|entry| !is_passed(entry)).transpose()
+    }
+
+    fn back_from(
+        &self,
+        mut next: Option<ObjectId>,
+    ) -> Result<impl Iterator<Item = Result<Entry<Note>>> + use<'store, Note>> {
         let (_, mut notes) = self.notes()?;
         let (objects, name) = (&self.store.objects, self.entries_ref());
         Ok(std::iter::from_fn(move || {
@@ -156,11 +198,26 @@ impl<Note: Serialize + DeserializeOwned> JournalWriter<'_, Note> {
         // Damage to one pack must not take later entries that have the same note or tree.
         batch.repeat(Kind::Blob, blob)?;
         batch.repeat(Kind::Tree, tree)?;
-        let commit = batch.commit(tree, parent, &self.message(subject, position, blob))?;
+        let mut message = self.message(subject, position, blob);
+        let target = Some(shortcut_position(position)).filter(|target| *target > 0);
+        let shortcut = target.zip(parent).and_then(|(target, from)| self.entry_at(target, from));
+        message.extend(shortcut.map(|commit| format!("\nShortcut: {commit}")));
+        let commit = batch.commit(tree, parent, &message)?;
         let (earlier_notes, mut notes) = self.notes()?;
         let notes_tree = notes.replace(commit, blob, batch)?.tree;
         self.finish(batch, commit, batch.commit(notes_tree, earlier_notes, "notes")?)?;
         Ok(Entry { commit, tree, note })
+    }
+
+    /// The commit at a position up to that of `commit`, unless damage is in the way.
+    fn entry_at(&self, position: u64, mut commit: ObjectId) -> Option<ObjectId> {
+        loop {
+            let entry = Trailers::of(commit, &self.store.objects).ok()??;
+            if entry.position <= position {
+                return Some(commit);
+            }
+            commit = entry.shortcut.or(entry.parent)?;
+        }
     }
 
     /// Makes these the journal's only entries, oldest first.

@@ -10,9 +10,11 @@ mod journal;
 mod objects;
 mod pack_file;
 mod packing;
+mod packs;
 mod reach;
 mod refs;
 mod repair;
+mod shelf;
 
 use std::path::{Path, PathBuf};
 
@@ -69,9 +71,12 @@ fn location(project: &Project) -> PathBuf {
     project.tutti_dir().join("store")
 }
 
+/// For the traits through which gix reads and writes our objects.
+fn in_gix_terms(error: anyhow::Error) -> gix::Error {
+    gix::Error::from_error(std::io::Error::other(error))
+}
+
 pub struct Store {
-    /// What [`Self::generation`] was before any index was read.
-    opened_in: u64,
     path: PathBuf,
     project_objects: PathBuf,
     refs: gix::refs::file::Store,
@@ -83,14 +88,13 @@ impl Store {
     pub fn open(project: &Project) -> Result<Option<Self>> {
         let path = location(project);
         let Some(format) = Format::known(&path)? else { return Ok(None) };
-        let opened_in = packing::generation(&path)?;
         let hash = if format.sha256 { Kind::Sha256 } else { Kind::Sha1 };
         let mut refs = gix::refs::file::Store::at(path.clone(), hash);
         refs.write_reflog = gix::refs::store::WriteReflog::Disable;
         refs.sync_method = Some(Default::default());
         let project_objects = project.common_dir.join("objects");
-        let objects = Objects::open(&path.join("objects"), &project_objects, hash)?;
-        Ok(Some(Self { opened_in, path, project_objects, refs, objects }))
+        let objects = Objects::open(&path.join("objects"), &project_objects, hash);
+        Ok(Some(Self { path, project_objects, refs, objects }))
     }
 
     /// The format covers the sessions' records too, so this comes before they are read.

@@ -1,16 +1,19 @@
 //! Reading objects, from the store or else from the project, on any thread.
 
+use std::cell::RefCell;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
-use gix::objs::tree::EntryKind;
-use gix::objs::{Exists, Find, FindHeader};
-use gix::odb::store::init::{Options, Slots};
+use gix::objs::tree::{EntryKind, EntryRef};
+use gix::objs::{Exists, Find, FindHeader, Kind};
+use gix::odb::pack::Bundle;
 use gix::{ObjectId, oid};
-use thread_local::ThreadLocal;
 
 use super::damage::damaged;
+use super::packs::Packs;
+use super::shelf::{ProjectObjects, Shelf};
 use crate::base::Problem;
 use crate::base::bytes::Bytes;
 
@@ -21,100 +24,118 @@ pub struct TreeEntry {
     pub id: ObjectId,
 }
 
-impl From<gix::objs::tree::EntryRef<'_>> for TreeEntry {
-    fn from(entry: gix::objs::tree::EntryRef) -> Self {
+impl From<EntryRef<'_>> for TreeEntry {
+    fn from(entry: EntryRef) -> Self {
         Self { name: entry.filename.to_vec().into(), kind: entry.mode.kind(), id: entry.oid.into() }
     }
 }
 
 pub struct Objects {
     pub hash: gix::hash::Kind,
-    own: Database,
-    project: Database,
-}
-
-struct Database {
-    store: Arc<gix::odb::Store>,
-    /// These do not look for new packs on a miss, which would cost a folder listing each time.
-    handles: ThreadLocal<gix::odb::HandleArc>,
-}
-
-impl Database {
-    fn open(folder: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        let options = Options {
-            slots: Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 256 },
-            current_dir: Some(folder.to_owned()),
-            ..Options::default()
-        };
-        let store =
-            gix::odb::Store::at_opts(folder.to_owned(), hash, &mut std::iter::empty(), options)?;
-        Ok(Self { store: Arc::new(store), handles: ThreadLocal::new() })
-    }
-
-    fn quick(&self) -> &gix::odb::HandleArc {
-        self.handles.get_or(|| {
-            let mut handle = self.store.to_cache_arc();
-            handle.refresh_never();
-            handle
-        })
-    }
+    pub(super) shelf: Arc<Shelf>,
+    /// Each is brought up to date when it is first needed.
+    has_seen_packs: AtomicBool,
+    project: OnceLock<Arc<ProjectObjects>>,
 }
 
 impl Objects {
-    pub(super) fn open(own: &Path, project: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        Ok(Self { hash, own: Database::open(own, hash)?, project: Database::open(project, hash)? })
+    pub(super) fn open(own: &Path, project: &Path, hash: gix::hash::Kind) -> Self {
+        let shelf = Shelf::of(own, project, hash);
+        Self { hash, shelf, has_seen_packs: AtomicBool::new(false), project: OnceLock::new() }
     }
 
-    /// Whether the store itself has the object. A "no" may be out of date.
-    pub(super) fn keeps(&self, id: &oid) -> bool {
-        self.own.quick().exists(id).unwrap_or(false)
+    /// The store's packs as they are now.
+    pub(super) fn current_packs(&self) -> Result<Arc<Packs>> {
+        let packs = self.shelf.refresh_packs()?;
+        self.has_seen_packs.store(true, Ordering::Release);
+        Ok(packs)
+    }
+
+    fn packs(&self) -> Result<Arc<Packs>> {
+        match self.has_seen_packs.load(Ordering::Acquire) {
+            true => Ok(self.shelf.packs()),
+            false => self.current_packs(),
+        }
+    }
+
+    fn project(&self) -> Result<&ProjectObjects> {
+        if let Some(project) = self.project.get() {
+            return Ok(project);
+        }
+        let project = self.shelf.project()?;
+        Ok(self.project.get_or_init(|| project))
     }
 
     pub fn has(&self, id: ObjectId) -> Result<bool> {
-        Ok(self.holder(&id)?.is_some())
-    }
-
-    fn holder(&self, id: &oid) -> gix::Result<Option<&Database>> {
-        let databases = [&self.own, &self.project];
-        for database in databases {
-            if database.quick().exists(id)? {
-                return Ok(Some(database));
-            }
-        }
-        // It may be in a pack that was written after these were opened.
-        for database in databases {
-            if database.store.to_handle_arc().exists(id)? {
-                return Ok(Some(database));
-            }
-        }
-        Ok(None)
+        let is_in = |packs: Arc<Packs>| packs.holding(&id).next().is_some();
+        Ok(self.shelf.postponed.read().get(&id).is_some()
+            || is_in(self.packs()?)
+            || self.project()?.quick().exists(&id)?
+            // It may be in a pack that was written after these were opened.
+            || is_in(self.current_packs()?)
+            || self.project()?.thorough().exists(&id)?)
     }
 
     pub fn read(&self, id: ObjectId) -> Result<Vec<u8>> {
-        let mut buffer = Vec::new();
-        let found =
-            self.try_find(&id, &mut buffer).with_context(|| damaged(format!("object {id}")))?;
-        let length = found.ok_or_else(|| missing(id))?.data.len();
-        buffer.truncate(length);
-        Ok(buffer)
+        let mut content = Vec::new();
+        self.find(&id, &mut content)?.ok_or_else(|| missing(id))?;
+        Ok(content)
     }
 
-    /// The size of one of the project's objects, if it is at hand.
-    pub fn size_in_project(&self, id: ObjectId) -> Option<u64> {
-        Some(self.project.quick().try_header(&id).ok()??.size)
+    fn find(&self, id: &oid, content: &mut Vec<u8>) -> Result<Option<Kind>> {
+        if let Some(object) = self.shelf.in_memory(id) {
+            object.content.as_ref().clone_into(content);
+            return Ok(Some(object.kind));
+        }
+        let mut found = in_packs(&*self.packs()?, id, content).ok().flatten();
+        if found.is_none() {
+            found = self.project()?.quick().try_find(id, content).ok().flatten().map(described);
+        }
+        // It may be in a pack that was written after these were opened.
+        if found.is_none() {
+            let failure = || damaged(format!("object {id}"));
+            found = match in_packs(&*self.current_packs()?, id, content).with_context(failure)? {
+                None => self.project()?.thorough().try_find(id, content)?.map(described),
+                found => found,
+            };
+        }
+        let Some((kind, length)) = found else { return Ok(None) };
+        content.truncate(length);
+        self.shelf.note_recent(id, kind, content);
+        Ok(Some(kind))
+    }
+
+    /// An object's size, if that is at hand.
+    pub fn size(&self, id: ObjectId) -> Option<u64> {
+        if let Some(object) = self.shelf.in_memory(&id) {
+            return Some(object.content.len() as u64);
+        }
+        let packs = self.packs().ok()?;
+        let Some(Bundle { pack, index }) = packs.holding(&id).next() else {
+            return Some(self.project().ok()?.quick().try_header(&id).ok()??.size);
+        };
+        let entry = pack.entry(index.pack_offset_at_index(index.lookup(id)?).ok()?).ok()?;
+        let header =
+            INFLATE.with_borrow_mut(|inflate| pack.decode_header(entry, inflate, &|_| Ok(None)));
+        Some(header.ok()?.object_size)
     }
 
     /// A tree's entries, sorted by name.
     pub fn tree(&self, id: ObjectId) -> Result<Vec<TreeEntry>> {
-        if id.is_empty_tree() {
-            return Ok(Vec::new());
-        }
         let mut entries = Vec::new();
-        for entry in gix::objs::TreeRefIter::from_bytes(&self.read(id)?, self.hash) {
-            entries.push(TreeEntry::from(entry.with_context(|| format!("tree {id} is damaged"))?));
-        }
+        self.each_entry(id, |entry| entries.push(TreeEntry::from(entry)))?;
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
+    }
+
+    /// Shows each of a tree's entries to `visit`, without copying them.
+    pub fn each_entry(&self, id: ObjectId, mut visit: impl FnMut(EntryRef)) -> Result<()> {
+        if !id.is_empty_tree() {
+            for entry in gix::objs::TreeRefIter::from_bytes(&self.read(id)?, self.hash) {
+                visit(entry.with_context(|| format!("tree {id} is damaged"))?);
+            }
+        }
+        Ok(())
     }
 
     /// What the tree `root` has at a relative path.
@@ -124,10 +145,13 @@ impl Objects {
             if found.kind != EntryKind::Tree {
                 return Ok(None);
             }
-            let Some(entry) = self.tree(found.id)?.into_iter().find(|entry| *entry.name == *name)
-            else {
-                return Ok(None);
-            };
+            let mut named = None;
+            self.each_entry(found.id, |entry| {
+                if entry.filename == name {
+                    named = Some(entry.into());
+                }
+            })?;
+            let Some(entry) = named else { return Ok(None) };
             found = entry;
         }
         Ok(Some(found))
@@ -142,6 +166,29 @@ impl Objects {
     }
 }
 
+thread_local! {
+    static INFLATE: RefCell<gix::zlib::Inflate> = RefCell::default();
+}
+
+/// The object's kind and length, from the first pack that has it undamaged.
+fn in_packs(packs: &Packs, id: &oid, content: &mut Vec<u8>) -> gix::Result<Option<(Kind, usize)>> {
+    let mut outcome = Ok(None);
+    for bundle in packs.holding(id) {
+        outcome = INFLATE.with_borrow_mut(|inflate| {
+            let found = bundle.find(id, content, inflate, &mut gix::odb::pack::cache::Never)?;
+            Ok(found.map(|(object, _)| described(object)))
+        });
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome
+}
+
+fn described(object: gix::objs::Data) -> (Kind, usize) {
+    (object.kind, object.data.len())
+}
+
 fn missing(id: ObjectId) -> Problem {
     Problem::new(format!("object {id} is in neither the store nor the project"))
         .fix("run `git tutti doctor --fix`, and check the project with `git fsck`")
@@ -153,14 +200,7 @@ impl Find for Objects {
         id: &oid,
         buffer: &'a mut Vec<u8>,
     ) -> gix::Result<Option<gix::objs::Data<'a>>> {
-        for database in [&self.own, &self.project] {
-            if let Ok(Some(found)) = database.quick().try_find(id, buffer) {
-                let (kind, length) = (found.kind, found.data.len());
-                return Ok(Some(gix::objs::Data::new(&buffer[..length], kind, self.hash)));
-            }
-        }
-        // A handle that does look for new packs, in case this one is being repacked.
-        self.holder(id)?
-            .map_or(Ok(None), |database| database.store.to_handle_arc().try_find(id, buffer))
+        let kind = self.find(id, buffer).map_err(super::in_gix_terms)?;
+        Ok(kind.map(|kind| gix::objs::Data::new(buffer, kind, self.hash)))
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gix::ObjectId;
+use gix::odb::pack::Bundle;
 
 use super::Store;
 use super::pack_file::TEMPORARY_PREFIX;
@@ -21,32 +22,30 @@ const GENERATION: &str = "generation";
 const MAX_PACKS: usize = 32;
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
-struct Pack {
-    index: PathBuf,
-    size: u64,
-}
-
 impl Store {
     pub(super) fn pack_folder(&self) -> PathBuf {
-        self.path.join("objects/pack")
+        self.objects.shelf.pack_folder.clone()
     }
 
     /// Merges the smallest packs once there are many. Each object is rewritten only a few times in
     /// its life, because a pack is left alone while it outweighs all smaller ones together.
     pub fn pack_if_due(&self) -> Result<()> {
         let Some(_packing) = Lock::if_free(&self.lock_path(PACKING_LOCK))? else { return Ok(()) };
-        let mut packs = self.packs()?;
+        let all = self.whole_packs()?;
+        let mut packs: Vec<_> = all.all().collect();
         if packs.len() <= MAX_PACKS {
             return Ok(());
         }
-        packs.sort_by_key(|pack| pack.size);
+        let size = |bundle: &&Bundle| bundle.pack.data_len();
+        packs.sort_by_key(size);
         while let [smaller @ .., largest] = packs.as_slice()
             && smaller.len() >= MAX_PACKS / 2
-            && largest.size > smaller.iter().map(|pack| pack.size).sum()
+            && size(largest) > smaller.iter().map(size).sum()
         {
             packs.pop();
         }
-        self.rewrite(&packs, self.ids_in(&packs)?)
+        let entries = packs.iter().flat_map(|bundle| bundle.index.iter());
+        self.rewrite(&packs, entries.map(|entry| Ok(entry?.oid)).collect::<Result<_>>()?)
     }
 
     /// Deletes the objects that no ref needs. Caches of object ids must check [`Self::generation`].
@@ -59,46 +58,22 @@ impl Store {
             return Ok(());
         }
         self.begin_generation()?;
-        self.rewrite(&self.packs()?, needed)
+        self.rewrite(&self.whole_packs()?.all().collect::<Vec<_>>(), needed)
     }
 
     /// Changes whenever objects are deleted.
     pub fn generation(&self) -> Result<u64> {
-        generation(&self.path)
+        // Any content will do, so a damaged file is only one more generation.
+        let content = files::if_exists(fs_err::read(self.path.join(GENERATION)))?;
+        Ok(content.map_or(0, |content| u64::from(crc32fast::hash(&content)) + 1))
     }
 
     pub(super) fn begin_generation(&self) -> Result<()> {
         files::write_json(&self.path.join(GENERATION), &getrandom::u64()?)
     }
 
-    fn packs(&self) -> Result<Vec<Pack>> {
-        let mut packs = Vec::new();
-        for entry in fs_err::read_dir(self.pack_folder())? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "idx") {
-                packs.push(Pack {
-                    size: fs_err::metadata(path.with_extension("pack"))?.len(),
-                    index: path,
-                });
-            } else if is_abandoned(&path) {
-                files::remove_all(&path)?;
-            }
-        }
-        Ok(packs)
-    }
-
-    fn ids_in(&self, packs: &[Pack]) -> Result<HashSet<ObjectId>> {
-        let mut ids = HashSet::new();
-        for pack in packs {
-            for entry in gix::odb::pack::index::File::at(&pack.index, self.objects.hash)?.iter() {
-                ids.insert(entry?.oid);
-            }
-        }
-        Ok(ids)
-    }
-
     /// Replaces `packs` with one that holds `ids`.
-    fn rewrite(&self, packs: &[Pack], ids: HashSet<ObjectId>) -> Result<()> {
+    fn rewrite(&self, packs: &[&Bundle], ids: HashSet<ObjectId>) -> Result<()> {
         let settings = [
             "-c",
             "core.fsync=objects,pack-metadata",
@@ -116,19 +91,20 @@ impl Store {
             .input(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
             .id()?;
         files::sync_folder(&self.pack_folder())?;
-        for pack in packs.iter().filter(|pack| !pack.index.ends_with(format!("pack-{name}.idx"))) {
+        let indexes = packs.iter().map(|bundle| bundle.index.path());
+        for index in indexes.filter(|index| !index.ends_with(format!("pack-{name}.idx"))) {
             for extension in ["idx", "pack", "rev"] {
-                files::remove_all(&pack.index.with_extension(extension))?;
+                files::remove_all(&index.with_extension(extension))?;
+            }
+        }
+        for entry in fs_err::read_dir(self.pack_folder())? {
+            let path = entry?.path();
+            if is_abandoned(&path) {
+                files::remove_all(&path)?;
             }
         }
         Ok(())
     }
-}
-
-/// Any content will do, so a damaged file is only one more generation.
-pub(super) fn generation(store: &Path) -> Result<u64> {
-    let content = files::if_exists(fs_err::read(store.join(GENERATION)))?;
-    Ok(content.map_or(0, |content| u64::from(crc32fast::hash(&content)) + 1))
 }
 
 fn is_abandoned(path: &Path) -> bool {

@@ -6,10 +6,10 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::tree::EntryKind;
+use gix::odb::pack::Bundle;
 
 use super::Store;
 use super::damage::damaged;
-use crate::base::files;
 
 /// For each object that a ref needs: the one owner whose journals do, or `None` if several do.
 type Owners<'a> = HashMap<ObjectId, Option<&'a str>>;
@@ -31,14 +31,11 @@ impl Store {
 
     /// Every object that the store itself holds, with the room that it takes.
     pub(super) fn object_sizes(&self) -> Result<HashMap<ObjectId, u64>> {
-        self.require_whole_packs()?;
         let mut sizes = HashMap::new();
-        for path in self.pack_files("idx")? {
-            let pack = files::if_exists(fs_err::metadata(path.with_extension("pack")))?;
-            let index = gix::odb::pack::index::File::at(&path, self.objects.hash)?;
+        for Bundle { pack, index } in self.whole_packs()?.all() {
             let mut entries = index.iter().collect::<Result<Vec<_>, _>>()?;
             entries.sort_by_key(|entry| entry.pack_offset);
-            let mut end = pack.map_or(0, |pack| pack.len());
+            let mut end = pack.data_len() as u64;
             for entry in entries.iter().rev() {
                 *sizes.entry(entry.oid).or_default() += end.saturating_sub(entry.pack_offset);
                 end = entry.pack_offset;

@@ -7,7 +7,6 @@ use std::process::Stdio;
 use anyhow::Result;
 use gix::ObjectId;
 
-use super::damage::Depth;
 use super::journal::Trailers;
 use super::packing::{OBJECTS_LOCK, PACKING_LOCK};
 use super::{FORMAT_FILE, Format, Store};
@@ -49,9 +48,14 @@ impl Store {
     fn salvage_packs(&self) -> Result<Vec<String>> {
         let _no_writers = (self.lock(OBJECTS_LOCK)?, self.lock(PACKING_LOCK)?);
         self.begin_generation()?;
-        let mut packs = self.pack_files("pack")?;
-        packs.retain(|pack| !pack.with_extension("idx").exists());
-        packs.extend(self.damaged_packs(Depth::EveryByte)?);
+        let mut packs = self.damaged_packs()?;
+        for entry in fs_err::read_dir(self.pack_folder())? {
+            let is_pack = |path: &Path| path.extension().is_some_and(|found| found == "pack");
+            let path = entry?.path();
+            if is_pack(&path) && !path.with_extension("idx").exists() {
+                packs.push(path);
+            }
+        }
         let (aside, mut report) = (self.path.join("damaged"), Vec::new());
         for pack in packs {
             fs_err::create_dir_all(&aside)?;

@@ -114,7 +114,7 @@ impl Scanner<'_> {
         // Line endings are the only conversion left to rule out, and they change the size.
         if let (Scope::Checkout(converted), Some(id)) = (self.scope, pinned)
             && !converted.contains(&*level.path.join(name))
-            && self.batch.objects.size_in_project(id) == Some(status.stamp.size)
+            && self.batch.objects.size(id) == Some(status.stamp.size)
         {
             return Ok(node(status, id));
         }

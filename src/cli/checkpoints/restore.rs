@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::base::text;
 use crate::checkpoint::Restored;
@@ -42,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let ((session, place), id) = (arguments.common.pick.with_place()?, arguments.id);
     let paths = sessions::paths(&session, &place, &arguments.paths)?;
     let restored = restore(&session, RestoreTarget::Checkpoint { id, paths }, &arguments.common)?;
-    let later = session.commits_since(id)?;
+    let later = session.commits_since(&restored)?;
     if !later.is_empty() {
         let list: String =
             later.iter().map(|commit| format!("\n  {}", text::visible(commit))).collect();
@@ -76,7 +77,9 @@ fn restore(session: &Session, target: RestoreTarget, arguments: &Undo) -> Result
 
 fn report(restored: &Restored, what: &str, arguments: &Undo) -> Result<()> {
     if arguments.json {
-        return console::print_json(restored);
+        let Restored { saved_as, written, removed, .. } = restored;
+        let fields = json!({ "saved_as": saved_as, "written": written, "removed": removed });
+        return console::print_json(&fields);
     }
     let (written, removed) = (text::count(restored.written.len(), "file"), restored.removed.len());
     console::print(format!("{what}: wrote {written} and removed {removed}."))?;

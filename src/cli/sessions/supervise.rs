@@ -7,7 +7,8 @@ use crate::session::{self, Observer, Session};
 
 const OBSERVER: Observer = Observer {
     events: &[crate::ship::note_delivery, crate::board::observe],
-    diff: crate::cli::ship::diff::answer_agent,
+    diff: crate::cli::ship::diff_query::answer_user,
+    agents_diff: crate::cli::ship::diff_query::answer_agent,
 };
 
 pub fn run(name: &str) -> Result<()> {

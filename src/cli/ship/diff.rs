@@ -5,22 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ColorChoice;
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::diff_query::{Answer, Format, Part, Query};
 use super::pager;
 use crate::base::bytes::Bytes;
 use crate::base::text;
 use crate::cli::console;
 use crate::cli::sessions::{self, Pick};
-use crate::repo::{GitConfig, Project};
-use crate::review::{Diff, FileChange, Look, Printer};
+use crate::repo::GitConfig;
+use crate::review::Look;
 use crate::session::Session;
 use crate::session::inside::Inside;
 use crate::ship::{self, Range};
-
-/// Patches are made in parallel, this many at a time, so that the first screen does not wait.
-const FILES_AT_ONCE: usize = 32;
 
 /// Show what the agent changed, committed or not
 ///
@@ -69,24 +65,6 @@ pub struct Arguments {
     paths: Vec<PathBuf>,
 }
 
-/// Also travels from the agent's `git tutti diff` to the supervisor.
-#[derive(Serialize, Deserialize)]
-struct Query {
-    range: Range,
-    format: Format,
-    paths: Vec<Bytes>,
-    look: Look,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Format {
-    Patch,
-    Stat,
-    NameStatus,
-    NameOnly,
-    Json,
-}
-
 pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(inside) = Inside::here() {
         let top = PathBuf::from(std::env::var_os("TUTTI_WORKTREE").unwrap_or_default());
@@ -99,49 +77,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (session, place) = arguments.pick.with_place()?;
     let paths = pathspecs(&arguments.paths, |paths| sessions::paths(&session, &place, paths))?;
     let query = arguments.query(paths, Some(session.project.git_config()?));
-    // A look counts as one only at a patch of the files as they are now.
-    let is_a_look =
-        query.format == Format::Patch && matches!(query.range, Range::Base | Range::Unseen);
-    let (mut seen, is_unseen) = (ship::seen(&session), query.range == Range::Unseen);
-    let mut diff = ship::diff(&session, if is_unseen { Range::Base } else { query.range })?;
-    if is_unseen {
-        seen.leave_unseen(&mut diff)?;
+    if let Some(Answer { left_out, parts }) = query.ask_supervisor(&session) {
+        return arguments.present(&session, &query, &left_out, parts.into_iter().map(Ok));
     }
-    diff.limit_to(&query.paths)?;
-    if !diff.left_out.is_empty() {
-        console::notice(&format!(
-            "not shown, as too large, unreadable or inside a submodule: {}",
-            text::some_of(&diff.left_out)
-        ));
-    }
-    if diff.files.is_empty() && query.format != Format::Json {
-        if io::stdout().is_terminal() {
-            console::notice(if is_unseen {
-                "nothing new since you last looked"
-            } else {
-                "no changes"
-            });
-        }
-        return Ok(());
-    }
-    let mut mark = |file: &FileChange| seen.mark_shown(file);
-    let written = arguments.show(&session.project, |out| query.write(&diff, out, &mut mark));
-    if is_a_look {
-        if written.is_ok() && !is_unseen && query.paths.is_empty() {
-            seen.forget_all_but(&diff);
-        }
-        seen.save()?;
-    }
-    written
-}
-
-/// Answers an agent. What it looks at does not count as seen.
-pub fn answer_agent(session: &Session, query: serde_json::Value) -> Result<Vec<u8>> {
-    let (query, mut out) = (serde_json::from_value::<Query>(query)?, Vec::new());
-    let mut diff = ship::diff(session, query.range)?;
-    diff.limit_to(&query.paths)?;
-    query.write(&diff, &mut out, &mut |_| ())?;
-    Ok(out)
+    let diff = query.diff(&session, &|| session.snapshot())?;
+    arguments.present(&session, &query, &diff.left_out, query.parts(&diff))
 }
 
 /// Makes paths start at the top. Git's `:!PATH`, `:^PATH` and `:/PATH` keep their meaning.
@@ -187,13 +127,10 @@ impl Arguments {
         ];
         let format = formats.into_iter().find(|(is_given, _)| *is_given);
         let (is_terminal, color) = (io::stdout().is_terminal(), self.wants_color(config));
-        let quotes = |config: &GitConfig| {
-            config.get("core.quotepath").is_none() || config.is_on("core.quotepath")
-        };
         let look = Look {
             exact: !is_terminal && !color,
             color,
-            keeps_unicode: !config.is_none_or(quotes),
+            keeps_unicode: config.is_some_and(|config| config.is_off("core.quotepath")),
             width: rustix::termios::tcgetwinsize(io::stdout())
                 .ok()
                 .map(|size| size.ws_col.into())
@@ -215,47 +152,49 @@ impl Arguments {
         }
     }
 
-    fn show(
+    fn present(
         &self,
-        project: &Project,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+        session: &Session,
+        query: &Query,
+        left_out: &[Bytes],
+        parts: impl Iterator<Item = Result<Part>>,
     ) -> Result<()> {
-        if self.no_pager || self.json {
-            write(&mut io::stdout().lock())
-        } else {
-            pager::page(project, write)
+        if !left_out.is_empty() {
+            console::notice(&format!(
+                "not shown, as too large, unreadable or inside a submodule: {}",
+                text::some_of(left_out)
+            ));
         }
-    }
-}
-
-impl Query {
-    /// Calls `shown` for each file whose patch has been written.
-    fn write(
-        &self,
-        diff: &Diff,
-        out: &mut dyn Write,
-        shown: &mut dyn FnMut(&FileChange),
-    ) -> Result<()> {
-        let printer = Printer { diff, look: self.look };
-        let summary = match self.format {
-            Format::Stat => printer.stat()?,
-            Format::NameStatus => printer.name_status(),
-            Format::NameOnly => printer.name_only(),
-            Format::Json => {
-                text::harmless_json(&serde_json::to_string_pretty(&printer.json()?)?) + "\n"
+        let mut parts = parts.peekable();
+        if parts.peek().is_none() {
+            if io::stdout().is_terminal() {
+                let nothing_new = "nothing new since you last looked";
+                console::notice(if self.unseen { nothing_new } else { "no changes" });
             }
-            Format::Patch => {
-                for files in diff.files.chunks(FILES_AT_ONCE) {
-                    let patches: Vec<_> =
-                        files.par_iter().map(|file| printer.patch(file)).collect();
-                    for (file, patch) in files.iter().zip(patches) {
-                        out.write_all(&patch?)?;
-                        shown(file);
-                    }
-                }
-                return Ok(());
-            }
+            return Ok(());
+        }
+        let mut shown = Vec::new();
+        let mut write = |out: &mut dyn Write| {
+            parts.try_for_each(|part| {
+                let Part { text, file } = part?;
+                out.write_all(&text)?;
+                shown.extend(file);
+                Ok(())
+            })
         };
-        Ok(out.write_all(summary.as_bytes())?)
+        let written = match self.no_pager || self.json {
+            true => write(&mut io::stdout().lock()),
+            false => pager::page(&session.project, write),
+        };
+        // A look counts as one only at a patch of the files as they are now.
+        if query.format == Format::Patch && matches!(query.range, Range::Base | Range::Unseen) {
+            let mut seen = ship::seen(session);
+            if written.is_ok() && !self.unseen && query.paths.is_empty() {
+                seen.forget_all();
+            }
+            shown.iter().for_each(|file| seen.mark(file));
+            seen.save()?;
+        }
+        written
     }
 }

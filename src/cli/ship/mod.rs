@@ -2,7 +2,8 @@
 
 mod comment;
 mod commit;
-pub mod diff;
+mod diff;
+pub mod diff_query;
 pub mod list;
 mod merge;
 mod pager;

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use parking_lot::MutexGuard;
+use serde_json::Value;
 
 use super::turns::Input;
 use super::upkeep::Chore;
-use super::{Event, Supervisor};
+use super::{Event, OnDiff, Supervisor};
 use crate::agent::Activity;
 use crate::checkpoint::{Checkpointer, Kind, Restored, Taken};
 use crate::refuse;
@@ -13,11 +14,21 @@ use crate::session::{Restore, RestoreTarget, Session};
 
 impl Supervisor {
     pub(super) fn files(&self) -> MutexGuard<'_, Checkpointer> {
-        // Setup may have copied more since.
-        let subject = self.session().subject();
+        self.files_of(&self.session())
+    }
+
+    /// Setup may have copied more since the last use, and git's config may have changed.
+    fn files_of(&self, session: &Session) -> MutexGuard<'_, Checkpointer> {
         let mut checkpointer = self.checkpointer.lock();
-        checkpointer.subject = subject;
+        (checkpointer.project, checkpointer.subject) = (session.project.clone(), session.subject());
         checkpointer
+    }
+
+    pub(super) fn diff(&self, answer: OnDiff, query: Value) -> Result<Value> {
+        let session = self.session();
+        let answer = answer(&session, query, &|| self.files_of(&session).glance());
+        let _ = self.chores.send(Chore::Remember);
+        answer
     }
 
     pub(super) fn checkpoint(&'static self, kind: Kind, label: Option<String>) -> Result<Taken> {
@@ -70,10 +81,10 @@ impl Supervisor {
                 refuse!("the agent of session {} is in the middle of a turn, so nothing was restored", session.name();
                     "wait for it with `git tutti wait -s {}`, or add --interrupt", session.name());
             }
-            let mut files = self.files();
+            let mut files = self.files_of(&session);
             let (restored, news) = restore.target.carry_out(&mut files)?;
-            self.or_warn(session.remember_news(news.clone()));
             tell(&restored);
+            self.or_warn(session.remember_news(news.clone()));
             if let RestoreTarget::Checkpoint { id, paths } = &restore.target {
                 self.or_warn(files.complete_restore(*id, paths, &restored));
             }

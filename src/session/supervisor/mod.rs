@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
+use serde_json::Value;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -27,7 +28,7 @@ use super::{Phase, Session};
 use crate::agent::TurnEvent;
 use crate::base::files::{self as disk, Lock};
 use crate::base::processes::{self, Family};
-use crate::checkpoint::Checkpointer;
+use crate::checkpoint::{Checkpointer, Snapshot};
 
 /// How long the command that started the supervisor has to connect.
 const FIRST_CONTACT: Duration = Duration::from_secs(60);
@@ -48,14 +49,17 @@ pub enum Event {
 }
 
 pub type OnEvent = fn(&Session, &Event) -> Result<()>;
+/// Gets a query, and the way to the files as they are now.
+type OnDiff = fn(&Session, Value, &dyn Fn() -> Result<Snapshot>) -> Result<Value>;
 
 #[derive(Clone, Copy)]
 pub struct Observer {
     /// Each hears of every event, in order, on a thread that the agent does not wait for. Only
     /// [`Event::Delivered`] comes at once, before the message leaves the queue.
     pub events: &'static [OnEvent],
-    /// Answers the agent's `git tutti diff`.
-    pub diff: fn(&Session, serde_json::Value) -> Result<Vec<u8>>,
+    /// These answer the user's and the agent's `git tutti diff`.
+    pub diff: OnDiff,
+    pub agents_diff: OnDiff,
 }
 
 struct Supervisor {

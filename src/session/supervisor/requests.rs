@@ -85,6 +85,7 @@ impl Supervisor {
             }
             Request::Checkpoint(kind, label) => reply(stream, self.checkpoint(kind, label)),
             Request::Snapshot => reply(stream, self.files().snapshot()),
+            Request::Diff(query) => reply(stream, self.diff(self.observer.diff, query)),
             Request::Restore(restore) => self
                 .restore(&restore, |restored| drop(reply(stream, Ok(restored))))
                 .or_else(|error| reply(stream, Err::<(), _>(error))),
@@ -125,9 +126,7 @@ impl Supervisor {
             AgentRequest::Event(event) => reply(stream, told(Input::Event(event))),
             AgentRequest::Checkpoint(label) => reply(stream, self.checkpoint(Kind::Manual, label)),
             AgentRequest::Checkpoints => reply(stream, self.session().checkpoints()),
-            AgentRequest::Diff(query) => {
-                reply(stream, (self.observer.diff)(&self.session(), query).map(Bytes::from))
-            }
+            AgentRequest::Diff(query) => reply(stream, self.diff(self.observer.agents_diff, query)),
         }
     }
 }

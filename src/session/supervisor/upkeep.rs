@@ -21,6 +21,8 @@ pub(super) enum Chore {
     Look,
     /// A checkpoint has been taken on the watcher's word.
     Verify(Kind, Option<String>),
+    /// A diff has left new objects in memory.
+    Remember,
     /// The store has another pack.
     Pack,
 }
@@ -30,23 +32,24 @@ impl Supervisor {
         let _watcher = self.or_warn(self.watch_folders());
         // This first scan sets the watches, so that the first checkpoint is as quick as the rest.
         self.or_warn(self.files().snapshot());
-        let (mut look, mut verify): (_, Option<(Instant, _)>) = (Some(Instant::now()), None);
+        let (mut look, mut pause_end, mut unverified) = (Some(Instant::now()), None, None);
         loop {
             let now = Instant::now();
             if look.take_if(|time| *time <= now).is_some() {
                 self.look();
             }
-            if let Some((_, (kind, label))) = verify.take_if(|(time, _)| *time <= now) {
-                self.or_warn(self.verify(kind, label));
+            if pause_end.take_if(|time| *time <= now).is_some() {
+                self.or_warn(self.use_pause(unverified.take()));
             }
-            let next = look.into_iter().chain(verify.as_ref().map(|(time, _)| *time)).min();
+            let next = look.into_iter().chain(pause_end).min();
             match chores.recv_timeout(
                 next.map_or(Duration::MAX, |time| time.saturating_duration_since(now)),
             ) {
                 Ok(Chore::Look) => look = look.or(Some(Instant::now() + SETTLE)),
                 Ok(Chore::Verify(kind, label)) => {
-                    verify = Some((Instant::now() + PAUSE, (kind, label)))
+                    (pause_end, unverified) = (Some(Instant::now() + PAUSE), Some((kind, label)));
                 }
+                Ok(Chore::Remember) => pause_end = pause_end.or(Some(Instant::now() + PAUSE)),
                 Ok(Chore::Pack) => drop(self.or_warn(self.pack())),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -81,16 +84,19 @@ impl Supervisor {
         }
     }
 
-    fn verify(&'static self, kind: Kind, label: Option<String>) -> Result<()> {
+    fn use_pause(&'static self, unverified: Option<(Kind, Option<String>)>) -> Result<()> {
         let Some(_busy) = self.busy().filter(|_| self.session().has_worktree()) else {
             return Ok(());
         };
-        let has_missed = !self.files().missed_by_watcher()?.is_empty();
-        // During a turn, the next checkpoint has it soon enough.
-        if has_missed && self.live.lock().activity != Some(Activity::Working) {
-            self.checkpoint(kind, label)?;
+        if let Some((kind, label)) = unverified {
+            let has_missed = !self.files().missed_by_watcher()?.is_empty();
+            // During a turn, the next checkpoint has it soon enough.
+            if has_missed && self.live.lock().activity != Some(Activity::Working) {
+                self.checkpoint(kind, label)?;
+            }
         }
-        self.files().remember()
+        self.files().remember()?;
+        self.pack()
     }
 
     fn pack(&'static self) -> Result<()> {

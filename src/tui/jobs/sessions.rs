@@ -189,7 +189,7 @@ pub fn restore(entry: &Entry, id: Option<u32>) -> Effect {
         let target = id
             .map_or(RestoreTarget::Undo, |id| RestoreTarget::Checkpoint { id, paths: Vec::new() });
         let restored = session.restore(Restore { target, interrupt })?;
-        let later = id.map(|id| session.commits_since(id)).transpose()?.unwrap_or_default();
+        let later = session.commits_since(&restored)?;
         if !later.is_empty() {
             (console.notify)(&format!(
                 "These later commits stay on the branch: {}.",

@@ -1,5 +1,8 @@
 //! The shortcuts that make things quick must not change any result. Timings are in `benches/`.
 
+mod git_config;
+mod long_history;
+mod postponed;
 mod spare;
 mod subprocesses;
 mod verbatim;

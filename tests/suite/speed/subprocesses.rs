@@ -38,25 +38,15 @@ fn commands_keep_to_their_budgets() {
     world.wait_for_state("one", "idle");
     note_git_runs(&world);
     let edit = || world.write(worktree.join("README.md"), fastrand::u64(..).to_string());
-    let everyday: [&[&str]; 3] = [&["checkpoint"], &["restore", "1"], &["undo"]];
-
-    for args in everyday {
-        edit();
-        runs_at_most(&world, 0, args);
+    // Git's config is read once.
+    runs_at_most(&world, 1, &["diff"]);
+    let everyday = ["checkpoint", "restore 1", "undo", "diff", "list", "status", "checkpoints"];
+    for last in ["stop", "archive"] {
+        for line in everyday.into_iter().chain(["hook", "path", last]) {
+            edit();
+            runs_at_most(&world, 0, &Vec::from_iter(line.split(' ')));
+        }
     }
-    for command in ["diff", "list", "status"] {
-        edit();
-        runs_at_most(&world, 1, &[command]);
-    }
-    for command in ["hook", "path", "checkpoints", "stop"] {
-        runs_at_most(&world, 0, &[command]);
-    }
-    // Without a supervisor, git's config has to be read.
-    for args in everyday {
-        edit();
-        runs_at_most(&world, 1, args);
-    }
-    runs_at_most(&world, 1, &["archive"]);
     let count = runs_at_most(&world, 11, &["start", "two", "--detach", "--", "sleep", "600"]);
     assert!(count > 0, "no run of git was noted");
 }
