@@ -1,14 +1,17 @@
 //! From a new card to a sign-off, with real keys and clicks and the real Claude Code.
 
+use std::path::Path;
+
 use crate::support::{Tmux, World, in_private_network};
 
-fn say_yes_and_detach(tmux: &Tmux) {
+/// Lets the agent write `file`.
+fn say_yes_and_detach(tmux: &Tmux, file: &Path) {
     let is_asking = |screen: &str| screen.contains("Do you want");
     tmux.wait_until("the agent's own screen", |it| is_asking(it) && !it.contains("1 Sessions"));
     // Claude Code ignores keys for a moment after it shows a question.
-    tmux.wait_until("the answer to be taken", |screen| {
+    tmux.wait_until("the answer to be taken", |_| {
         tmux.keys(&["Enter"]);
-        !is_asking(screen)
+        file.exists()
     });
     tmux.keys(&["C-\\"]);
 }
@@ -24,7 +27,7 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
         tmux.click("setup commands that you have not approved");
         tmux.wait_for("test -e tested.txt");
         tmux.keys(&["a"]);
-        tmux.wait_for("✓ approved");
+        tmux.wait_for_all(&["✓ approved", "Approved tutti.toml."]);
 
         tmux.click("4 Board");
         tmux.click("Add a card");
@@ -38,9 +41,10 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
         tmux.keys(&["1"]);
         tmux.wait_for("Do you want to create greet.py?");
         tmux.keys(&["Enter"]);
-        say_yes_and_detach(&tmux);
+        let worktree = world.worktree_of("greet-people");
+        say_yes_and_detach(&tmux, &worktree.join("greet.py"));
         tmux.click("4 Board");
-        assert!(tmux.wait_for("✗ check failed").contains("I wrote a greeting."));
+        tmux.wait_for_all(&["✗ check failed", "I wrote a greeting."]);
 
         tmux.keys(&["d"]);
         tmux.click("+ print('hello')");
@@ -58,10 +62,10 @@ fn a_card_goes_from_todo_to_done_without_leaving_the_interface() {
 
         tmux.keys(&["4"]);
         tmux.click("o attach");
-        say_yes_and_detach(&tmux);
+        say_yes_and_detach(&tmux, &worktree.join("tested.txt"));
         tmux.wait_for("✓ check passed");
         tmux.keys(&["Enter"]);
-        assert!(tmux.wait_for("esc close").contains("It is tested now."));
+        tmux.wait_for_all(&["esc close", "It is tested now."]);
         tmux.confirm("a", "Approve card 1?");
         tmux.wait_for("✓ approved");
         tmux.keys(&["q"]);

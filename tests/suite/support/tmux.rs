@@ -6,6 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::{Run, World, tool};
 
+/// Runs the script, and then keeps the pane alive: tmux may drop the last output of one that ends.
+/// The exit code follows that output, as the folder that a shell reports to its terminal.
+const KEEPER: &str = r#"trap : INT; sh -c "$1"; printf '\033]7;exit %s\033\\' $?; exec sleep 3600"#;
+
 pub struct Tmux<'a> {
     world: &'a World,
     socket: PathBuf,
@@ -19,15 +23,11 @@ impl World {
         let folder = tempfile::Builder::new().prefix("tmux-").tempdir_in(&self.top).unwrap();
         let config = folder.path().join("config");
         // With colours of its own, tmux answers questions about them as any desktop terminal does.
-        let settings = [
-            "remain-on-exit on",
-            "status off",
-            "escape-time 0",
-            "window-style 'fg=#dddddd,bg=#101010'",
-        ];
+        let settings = ["status off", "escape-time 0", "window-style 'fg=#dddddd,bg=#101010'"];
         self.write(&config, settings.map(|setting| format!("set -g {setting}\n")).concat());
         let tmux = Tmux { world: self, socket: folder.path().join("socket"), _folder: folder };
-        let session = ["new-session", "-d", "-x", "120", "-y", "40", "sh", "-c", script];
+        let session =
+            ["new-session", "-d", "-x", "120", "-y", "40", "sh", "-c", KEEPER, "sh", script];
         tmux.command(&["-f"]).arg(config).args(&session).ok();
         tmux
     }
@@ -82,10 +82,16 @@ impl Tmux<'_> {
         shown.stdout.trim_end().to_owned()
     }
 
-    /// Waits until the screen shows `text`, and gives that screen.
+    /// Waits until the screen shows `text`, and gives that screen, whose rest may not be drawn yet.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {
         self.wait_until(text, |screen| screen.contains(text))
+    }
+
+    /// Waits until one screen shows all of `texts`.
+    #[track_caller]
+    pub fn wait_for_all(&self, texts: &[&str]) -> String {
+        self.wait_until(&texts.join(", "), |screen| texts.iter().all(|text| screen.contains(text)))
     }
 
     #[track_caller]
@@ -101,15 +107,12 @@ impl Tmux<'_> {
         }
     }
 
-    /// Waits for the script to end, and gives its exit code.
+    /// Waits until the script has ended and all its output is on screen, and gives its exit code.
     #[track_caller]
     pub fn exit_code(&self) -> i32 {
-        self.wait_until("the script to end", |_| {
-            // Tmux can miss a pane's end until it next collects a child.
-            self.command(&["run-shell", "true"]).ok();
-            !self.variable("pane_dead_status").is_empty()
-        });
-        self.variable("pane_dead_status").parse().unwrap()
+        let code = || self.variable("pane_path").strip_prefix("exit ")?.parse().ok();
+        self.wait_until("the script to end", |_| code().is_some());
+        code().unwrap()
     }
 }
 
