@@ -7,6 +7,7 @@ pub mod object_id;
 mod problem;
 pub mod processes;
 pub mod progress;
+pub mod signals;
 pub mod text;
 
 pub use problem::{Exit, Problem};

@@ -3,8 +3,6 @@
 use std::io::{self, BufWriter, Read, Stdout, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,10 +10,11 @@ use crossterm::event::{self, Event};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use ratatui::backend::CrosstermBackend;
 use rustix::event::{PollFd, PollFlags, poll};
-use signal_hook::consts::{SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGHUP, SIGTERM, SIGWINCH};
 
 use super::theme;
 use super::widgets::Canvas;
+use crate::base::signals::Signals;
 
 /// The alternate screen, clicks, drags, their long form, focus and bracketed paste. Crossterm's
 /// mouse capture would also report every move of the mouse, and each would cost a frame.
@@ -27,7 +26,8 @@ pub struct Terminal {
     screen: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     wakes: UnixStream,
     waker: UnixStream,
-    is_ended: Arc<AtomicBool>,
+    signals: Signals,
+    is_ended: bool,
     drawn: Instant,
 }
 
@@ -35,11 +35,7 @@ impl Terminal {
     pub fn open() -> Result<Self> {
         let (wakes, waker) = UnixStream::pair()?;
         waker.set_nonblocking(true)?;
-        let is_ended = Arc::<AtomicBool>::default();
-        signal_hook::flag::register(SIGTERM, is_ended.clone())?;
-        for signal in [SIGTERM, SIGWINCH] {
-            signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
-        }
+        let signals = Signals::catch()?;
         let (usual_hook, drawing_thread) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
             if std::thread::current().id() == drawing_thread {
@@ -48,7 +44,8 @@ impl Terminal {
             usual_hook(panic);
         }));
         let screen = blank_screen()?;
-        let terminal = Self { screen, wakes, waker, is_ended, drawn: Instant::now() };
+        let terminal =
+            Self { screen, wakes, waker, signals, is_ended: false, drawn: Instant::now() };
         enter()?;
         Ok(terminal)
     }
@@ -64,16 +61,19 @@ impl Terminal {
     ///
     /// No other thread reads the terminal, so it can be lent at any time without losing a key.
     pub fn wait(&mut self, limit: Duration) -> Result<Option<Vec<Event>>> {
+        if self.is_ended {
+            return Ok(None);
+        }
         let stdin = io::stdin();
-        let mut sources = [stdin.as_fd(), self.wakes.as_fd()]
+        let mut sources = [stdin.as_fd(), self.wakes.as_fd(), self.signals.as_fd()]
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
         match poll(&mut sources, Some(&limit.try_into()?)) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let [input, wake] = sources.map(|source| source.revents());
+        let [input, wake, _] = sources.map(|source| source.revents());
         if input.intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL)
-            || self.is_ended.load(Ordering::SeqCst)
+            || self.signals.pending().any(|signal| signal != SIGWINCH)
         {
             return Ok(None);
         }
@@ -116,6 +116,9 @@ impl Terminal {
     pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
         leave()?;
         let result = work();
+        // Ctrl-C was meant for the work alone.
+        let signals: Vec<_> = self.signals.pending().collect();
+        self.is_ended |= signals.contains(&SIGTERM) || signals.contains(&SIGHUP);
         enter()?;
         self.clear()?;
         Ok(result)

@@ -3,22 +3,19 @@
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::termios::{self, OptionalActions, Termios};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
-use signal_hook::iterator::backend::SignalDelivery;
-use signal_hook::iterator::exfiltrator::SignalOnly;
+use signal_hook::consts::{SIGINT, SIGWINCH};
 
 use super::Size;
 use super::emulator::Emulator;
 use super::keys::DetachKey;
 use super::piped;
+use crate::base::signals::Signals;
 use crate::session::wire::{self, Client, FromAgent, ToAgent};
 
 const CTRL_C: u8 = 3;
@@ -57,36 +54,6 @@ impl Drop for Borrowed {
     }
 }
 
-/// Signals that are ours to handle for a while, and then end the process again as usual.
-struct Signals(SignalDelivery<UnixStream, SignalOnly>);
-
-static SIGNALS_END_US: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-    let flag = Arc::<AtomicBool>::default();
-    for signal in [SIGHUP, SIGTERM, SIGINT] {
-        let _ = signal_hook::flag::register_conditional_default(signal, flag.clone());
-    }
-    flag
-});
-
-impl Signals {
-    fn catch() -> Result<Self> {
-        SIGNALS_END_US.store(false, Ordering::SeqCst);
-        let (read, write) = UnixStream::pair()?;
-        Ok(Self(SignalDelivery::with_pipe(
-            read,
-            write,
-            SignalOnly,
-            [SIGWINCH, SIGHUP, SIGTERM, SIGINT],
-        )?))
-    }
-}
-
-impl Drop for Signals {
-    fn drop(&mut self) {
-        SIGNALS_END_US.store(true, Ordering::SeqCst);
-    }
-}
-
 pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
     let mut signals = Signals::catch()?;
     let mut terminal = Client::here().is_interactive.then(Borrowed::take).transpose()?;
@@ -103,7 +70,7 @@ pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
     }
     let (stdin, mut buffer) = (io::stdin(), vec![0; 1 << 16]);
     loop {
-        let sources = [stream.as_fd(), signals.0.get_read().as_fd(), stdin.as_fd()];
+        let sources = [stream.as_fd(), signals.as_fd(), stdin.as_fd()];
         let mut watched = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
         match poll(&mut watched[..if terminal.is_some() { 3 } else { 2 }], None) {
             Err(Errno::INTR) => continue,
@@ -121,7 +88,7 @@ pub fn attach(stream: UnixStream, detach_key: Option<u8>) -> Result<Parting> {
                 }
             }
         }
-        for signal in has_signal.then(|| signals.0.pending()).into_iter().flatten() {
+        for signal in has_signal.then(|| signals.pending()).into_iter().flatten() {
             match (signal, &mut terminal) {
                 (SIGWINCH, Some(terminal)) => {
                     terminal.shown.resize(Size::here());
