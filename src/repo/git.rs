@@ -1,6 +1,7 @@
 //! Builds and runs git commands.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -30,6 +31,8 @@ const REPOSITORY_VARIABLES: &[&str] = &[
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
+    /// Standard input and output, for more than should be held in memory.
+    files: (Option<File>, Option<File>),
     /// The subcommand, for messages.
     verb: String,
 }
@@ -42,7 +45,7 @@ impl Git {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        Self { command, input: None, verb: String::new() }.args(args)
+        Self { command, input: None, files: (None, None), verb: String::new() }.args(args)
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -80,6 +83,14 @@ impl Git {
         Self { input: Some(input.into()), ..self }
     }
 
+    pub fn input_from(self, file: File) -> Self {
+        Self { files: (Some(file), self.files.1), ..self }
+    }
+
+    pub fn output_to(self, file: File) -> Self {
+        Self { files: (self.files.0, Some(file)), ..self }
+    }
+
     /// Runs through another program, such as the sandbox.
     pub fn through(self, wrap: impl FnOnce(Command) -> Result<Command>) -> Result<Self> {
         Ok(Self { command: wrap(self.command)?, ..self })
@@ -93,8 +104,9 @@ impl Git {
     /// Everything that git printed, and how it ended.
     pub fn outcome(mut self) -> Result<Output> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let spawned =
-            self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let stdin = self.files.0.map_or(stdin, Stdio::from);
+        let stdout = self.files.1.map_or(Stdio::piped(), Stdio::from);
+        let spawned = self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| {
             Problem::new(format!("cannot run `git {}`: {error}", self.verb))
                 .fix("check that git 2.39 or later is on your PATH")
@@ -150,6 +162,12 @@ impl Git {
 
     pub fn id(self) -> Result<ObjectId> {
         ObjectId::from_hex(&self.line()?).context("git did not print an object id")
+    }
+
+    /// The ids that git prints, one to a line.
+    pub fn ids(self) -> Result<Vec<ObjectId>> {
+        let ids: Result<_, _> = self.output()?.lines().map(ObjectId::from_hex).collect();
+        ids.context("git did not print object ids")
     }
 }
 

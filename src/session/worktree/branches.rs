@@ -1,20 +1,15 @@
-//! Refs in both directions: the project's go into the session, and the session's branch comes out.
+//! The session's refs in the project, and the project's in the session.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use gix::ObjectId;
 
-use crate::base::bytes::{self, Bytes};
+use crate::base::bytes::Bytes;
 use crate::base::files::{self, Lock};
-use crate::base::text;
 use crate::repo::{Project, plain_refs};
-use crate::sandbox::Role;
 use crate::session::Session;
 
-const PUBLISHED: &str = "published";
 const COPIED: &str = "refs";
 
 /// The project's branches, remote branches and tags, each with its object id in hex.
@@ -65,62 +60,6 @@ impl Session {
         format!("refs/tutti/base/{}", self.record.id)
     }
 
-    /// Brings the project's `tutti/NAME` to where the session has it, if it has moved.
-    pub fn publish_branch(&self) -> Result<()> {
-        let branch = self.record.name.branch_ref();
-        let unpublished = || {
-            let published = fs_err::read(self.file(PUBLISHED)).ok();
-            let published = published.and_then(|id| ObjectId::from_hex(&id).ok());
-            plain_refs::target(&self.git_dir(), branch.as_bytes())
-                .filter(|tip| Some(*tip) != published)
-        };
-        if !self.has_worktree() || unpublished().is_none() {
-            return Ok(());
-        }
-        let _lock = Lock::exclusive(&self.lock_path("branch"))?;
-        let Some(tip) = unpublished() else { return Ok(()) };
-        // The branch outlives the session, and is of no use without them.
-        self.project.import_lfs_objects(&self.git_dir())?;
-        let mut serve = Command::new("git");
-        serve.arg("upload-pack").arg(self.git_dir()).env("GIT_PROTOCOL", "version=2");
-        // Git adds the repository's path to this line, where `:` takes it.
-        let serve =
-            [b"--upload-pack=", &*text::shell_line(&self.confine(Role::Git, serve)?)?, b"; :"]
-                .concat();
-        let settings = [
-            "fetch.fsckObjects=true",
-            "protocol.file.allow=always",
-            "protocol.version=2",
-            "fetch.writeCommitGraph=false",
-        ];
-        let fetch = self.project.quiet_git(settings.iter().flat_map(|setting| ["-c", setting]));
-        let fetched = fetch
-            .args([
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-prune",
-                "--no-write-fetch-head",
-                "--update-head-ok",
-            ])
-            .args(["--no-recurse-submodules", "--no-auto-maintenance"])
-            .arg(bytes::as_path(&serve))
-            .arg(self.git_dir())
-            .arg(format!("+{branch}:{branch}"))
-            .run();
-        fetched
-            .with_context(|| format!("cannot bring the session's commits to {}", self.branch()))?;
-        self.remember_published(tip)
-    }
-
-    /// Publishes the branch again if the project's has been deleted.
-    pub(in crate::session) fn revive_branch(&self) -> Result<()> {
-        if self.project.commit(&self.record.name.branch_ref())?.is_none() {
-            files::remove_all(&self.file(PUBLISHED))?;
-        }
-        self.publish_branch()
-    }
-
     /// Copies in the project's branches and tags that have changed since they were last copied.
     pub fn refresh_branches(&self) -> Result<()> {
         let _lock = Lock::exclusive(&self.lock_path(COPIED))?;
@@ -157,9 +96,5 @@ impl Session {
 
     pub(super) fn remember_copied(&self, refs: &ProjectRefs) -> Result<()> {
         files::replace(&self.file(COPIED), &refs.packed(), 0o600)
-    }
-
-    fn remember_published(&self, tip: ObjectId) -> Result<()> {
-        files::replace(&self.file(PUBLISHED), tip.to_string().as_bytes(), 0o600)
     }
 }

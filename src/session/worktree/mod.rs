@@ -7,6 +7,7 @@ mod git_dir;
 mod moving;
 mod patterns;
 mod provide;
+mod publish;
 mod registration;
 mod spare;
 mod submodules;
