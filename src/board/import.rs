@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Card, Draft, Origin, deck};
-use crate::base::Problem;
-use crate::forge::GitHub;
+use crate::base::{Problem, progress, text};
+use crate::forge::{GitHub, asking};
 use crate::refuse;
 use crate::repo::Project;
 
@@ -34,10 +34,13 @@ struct Line {
 
 pub fn from_github(project: &Project, numbers: &[u64], labels: &[String]) -> Result<Vec<Draft>> {
     let github = GitHub::of(project)?;
-    let mut issues = numbers.iter().map(|n| github.issue(*n)).collect::<Result<Vec<_>>>()?;
-    for label in labels {
-        issues.extend(github.issues_labelled(label)?);
-    }
+    let issues = asking(|| {
+        let mut issues = numbers.iter().map(|n| github.issue(*n)).collect::<Result<Vec<_>>>()?;
+        for label in labels {
+            issues.extend(github.issues_labelled(label)?);
+        }
+        anyhow::Ok(issues)
+    })?;
     let drafts = issues.iter().map(|issue| {
         Draft::from_tracker(&issue.title, &issue.body, &issue.url)
             .with_context(|| format!("nothing was imported, because of issue {}", issue.number))
@@ -84,7 +87,7 @@ fn draft(item: Value) -> Result<Draft, Problem> {
 }
 
 pub fn add_new(project: &Project, drafts: Vec<Draft>) -> Result<Imported> {
-    deck::change(project, "import cards", |deck| {
+    let add = |deck: &mut deck::Deck| {
         let cards = deck.all()?;
         let from_trackers = cards.iter().filter(|card| card.origin == Origin::Tracker);
         let mut known: HashSet<_> = from_trackers.map(identity).collect();
@@ -97,7 +100,8 @@ pub fn add_new(project: &Project, drafts: Vec<Draft>) -> Result<Imported> {
             }
         }
         Ok(imported)
-    })
+    };
+    progress::during("saving the cards", || deck::change(project, "import cards", add))
 }
 
 /// An issue's address stays the same when its text is edited.
@@ -107,7 +111,7 @@ fn identity(card: &Card) -> String {
 
 impl std::fmt::Display for Imported {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "Imported {}", crate::base::text::count(self.added.len(), "card"))?;
+        write!(out, "Imported {}", text::count(self.added.len(), "card"))?;
         match self.known {
             0 => write!(out, "."),
             known => write!(out, ", and skipped {known} that the board has already."),

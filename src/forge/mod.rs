@@ -6,13 +6,14 @@ mod pull_requests;
 mod repository;
 mod threads;
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub use checks::{Check, ChecksState};
 pub use issues::Issue;
@@ -20,7 +21,7 @@ pub use pull_requests::{NewPullRequest, PullRequest, PullRequestState};
 pub use repository::Repository;
 pub use threads::{Discussion, Remark, Thread};
 
-use crate::base::Problem;
+use crate::base::{Problem, progress, text};
 use crate::refuse;
 use crate::repo::Project;
 
@@ -72,6 +73,22 @@ impl GitHub {
         serde_json::from_slice(&output).context("gh printed an answer of an unknown shape")
     }
 
+    /// The `repository` of each page of a GraphQL query that takes `$owner`, `$name`, `$endCursor`
+    /// and what `field`, a flag of `gh api`, sets. gh follows the first `pageInfo` in an answer.
+    fn pages(&self, query: &str, field: &str) -> Result<Vec<Value>> {
+        let pages = self.api(&[
+            "graphql",
+            "--paginate",
+            &format!("--raw-field=query={query}"),
+            &format!("--raw-field=owner={}", self.repository.owner),
+            &format!("--raw-field=name={}", self.repository.name),
+            field,
+        ])?;
+        // Each page is a JSON document of its own.
+        let pages = serde_json::Deserializer::from_slice(&pages).into_iter::<Value>();
+        pages.map(|page| Ok(page?["data"]["repository"].clone())).collect()
+    }
+
     fn api(&self, args: &[&str]) -> Result<Vec<u8>> {
         self.run(&[&["api", "--hostname", &self.repository.host], args].concat(), "")
     }
@@ -79,7 +96,7 @@ impl GitHub {
     fn run(&self, args: &[&str], input: &str) -> Result<Vec<u8>> {
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
-        std::io::Seek::rewind(&mut stdin)?;
+        stdin.rewind()?;
         let output = command(&self.program).args(args).stdin(stdin).output();
         let output = output.context("cannot run gh")?;
         if output.status.success() {
@@ -98,15 +115,20 @@ impl GitHub {
     }
 }
 
+/// Does work that waits for GitHub, and says so if that takes long.
+pub fn asking<T>(work: impl FnOnce() -> T) -> T {
+    progress::during("asking GitHub", work)
+}
+
 /// The first line of `gh --version`, unless gh is not on `PATH`.
 pub fn version() -> Result<Option<String>> {
     let Ok(program) = which::which("gh") else { return Ok(None) };
     let output = command(&program).arg("--version").output().context("cannot run gh")?;
-    Ok(output.stdout.lines().next().map(crate::base::text::visible))
+    Ok(output.stdout.lines().next().map(text::visible))
 }
 
 /// Runs outside any repository, so that gh has no reason to run git, and prints plain data.
-fn command(program: &std::path::Path) -> Command {
+fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir("/").stdin(Stdio::null());
     command.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1"), ("NO_COLOR", "1")]);

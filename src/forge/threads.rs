@@ -2,12 +2,10 @@
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::GitHub;
 
-/// `gh pr view` has no field for threads. `--paginate` follows the first `pageInfo` in an answer,
-/// so the threads' own is the only one asked for.
+/// `gh pr view` has no field for threads.
 const THREADS: &str = "query ReviewThreads($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
   repository(owner: $owner, name: $name) {
     pullRequest(number: $number) {
@@ -109,18 +107,8 @@ impl GitHub {
             self.query(&["pr", "view", &number.to_string()], "reviews,comments")?;
         discussion.reviews.retain(Remark::stands);
         discussion.comments.retain(Remark::stands);
-        let pages = self.api(&[
-            "graphql",
-            "--paginate",
-            &format!("--raw-field=query={THREADS}"),
-            &format!("--raw-field=owner={}", self.repository.owner),
-            &format!("--raw-field=name={}", self.repository.name),
-            &format!("--field=number={number}"),
-        ])?;
-        // Each page is a JSON document of its own.
-        for page in serde_json::Deserializer::from_slice(&pages).into_iter::<Value>() {
-            let page = page?;
-            let threads = &page["data"]["repository"]["pullRequest"]["reviewThreads"]["nodes"];
+        for page in self.pages(THREADS, &format!("--field=number={number}"))? {
+            let threads = &page["pullRequest"]["reviewThreads"]["nodes"];
             let threads = Vec::<Thread>::deserialize(threads);
             discussion.threads.extend(threads.context("GitHub sent threads of an unknown shape")?);
         }

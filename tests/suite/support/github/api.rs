@@ -105,18 +105,17 @@ impl Site {
                 let issue = self.issues.iter().find(|issue| issue["id"] == variables["id"]);
                 json!({ "node": { "comments": issue.map(|issue| &issue["comments"]) } })
             }
-            "SearchType_enumValues" => {
-                json!({ "SearchType": { "enumValues": [{ "name": "ISSUE" }] } })
-            }
-            "IssueSearch" => {
-                let words = shlex::split(variables["query"].as_str().unwrap()).unwrap();
-                let label = json!(words.iter().find_map(|word| word.strip_prefix("label:")));
+            "LabelledIssues" => {
                 let mut found = self.issues.clone();
-                found.retain(|issue| issue["labelNames"].as_array().unwrap().contains(&label));
-                found.reverse();
-                let mut search = page(&found);
-                search["issueCount"] = found.len().into();
-                json!({ "repository": { "hasIssuesEnabled": true }, "search": search })
+                found.retain(|it| {
+                    it["labelNames"].as_array().unwrap().contains(&variables["label"])
+                });
+                // The query does not ask for them.
+                found
+                    .iter_mut()
+                    .for_each(|it| drop(it.as_object_mut().unwrap().remove("comments")));
+                let label = (!found.is_empty()).then(|| json!({ "issues": page(&found) }));
+                json!({ "repository": { "label": label } })
             }
             _ => return Err(format!("the test server does not know this query: {query}")),
         })
