@@ -1,11 +1,12 @@
-//! A spinner for work that turns out to take long.
+//! Telling a person at a terminal what they are waiting for.
 
-use std::io::IsTerminal;
+use std::io::{self, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
+use rustix::termios::{self, LocalModes};
 
 const PATIENCE: Duration = Duration::from_millis(700);
 const FRAME: Duration = Duration::from_millis(100);
@@ -15,9 +16,7 @@ static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
 /// Does `work`, and says what it is `doing` if a person is kept waiting. Nothing is left on the
 /// screen. `work` must not ask questions, and prints only through [`aside`].
 pub fn during<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
-    // A terminal in raw mode is showing a screen or an agent.
-    let is_raw = || crossterm::terminal::is_raw_mode_enabled().unwrap_or(true);
-    if !std::io::stderr().is_terminal() || is_raw() {
+    if !is_watched() {
         return work();
     }
     std::thread::scope(|scope| {
@@ -44,6 +43,19 @@ pub fn during<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
         });
         work()
     })
+}
+
+/// For work in which git may ask for a password, whose prompt a spinner would erase: one line that
+/// stays.
+pub fn announce(doing: &str) {
+    if is_watched() {
+        let _ = aside(|| writeln!(io::stderr(), "{}…", super::text::harmless(doing)));
+    }
+}
+
+/// A terminal in raw mode is showing a screen or an agent.
+fn is_watched() -> bool {
+    termios::tcgetattr(io::stderr()).is_ok_and(|it| it.local_modes.contains(LocalModes::ICANON))
 }
 
 /// Takes the spinner off the screen while `print` runs.

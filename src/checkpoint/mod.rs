@@ -33,6 +33,7 @@ pub use history::{Checkpoint, Details, History, Kind, Taken};
 pub use leftovers::Leftovers;
 pub use restore::Restored;
 pub use snapshot::{Skipped, Snapshot};
+pub use tracked::read_index;
 pub use tree::Extent;
 
 use crate::base::bytes::Bytes;

@@ -129,7 +129,7 @@ pub fn git_dir_of(top: &Path) -> PathBuf {
 }
 
 /// A damaged index must not stop checkpoints, so it counts as an empty one.
-fn read_index(path: &Path, hash: gix::hash::Kind) -> Option<gix::index::File> {
+pub fn read_index(path: &Path, hash: gix::hash::Kind) -> Option<gix::index::File> {
     Status::at(path).ok().filter(|status| status.kind == rustix::fs::FileType::RegularFile)?;
     std::panic::catch_unwind(|| gix::index::File::at(path, hash, true, Default::default()).ok())
         .ok()?

@@ -119,12 +119,14 @@ pub(super) fn forks(session: &Session, store: &Store, heads: &[ObjectId]) -> Res
         let mut found = Vec::new();
         for head in heads {
             let ask = history_git(session, store, heads, &["merge-base", "--all"])?;
-            found.extend(ids(ask.arg(head.to_string()).args(hex(&others)))?);
+            // It fails if the histories share nothing.
+            let shared = ask.arg(head.to_string()).args(hex(&others)).answer()?.unwrap_or_default();
+            found.extend(shared.lines().filter_map(|id| ObjectId::from_hex(id).ok()));
         }
         // The session's git could say anything, so only the project's commits count.
         found.retain(|id| store.objects.has(*id).unwrap_or(false));
         if found.len() > 1 {
-            found = ids(session.project.git(["merge-base", "--independent"]).args(hex(&found)))?;
+            found = session.project.git(["merge-base", "--independent"]).args(hex(&found)).ids()?;
         }
         Ok(found.into_iter().map(Id).collect())
     })?;
@@ -143,12 +145,6 @@ pub(super) fn base_tree(session: &Session, store: &Store, heads: &[ObjectId]) ->
         }
     }
     Ok(tree)
-}
-
-/// The ids that a git command prints, one to a line. There are none if it fails.
-pub(super) fn ids(git: Git) -> Result<Vec<ObjectId>> {
-    let answer = git.answer()?.unwrap_or_default();
-    Ok(answer.lines().filter_map(|id| ObjectId::from_hex(id).ok()).collect())
 }
 
 pub(super) fn hex(ids: &[ObjectId]) -> impl Iterator<Item = String> {

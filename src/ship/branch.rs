@@ -4,16 +4,22 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::base::{BaseBranch, hex, ids};
+use super::base::{BaseBranch, hex};
 use super::{Range, diff};
 use crate::base::bytes::{self, Bytes};
 use crate::base::{Notify, Problem, text};
+use crate::checkpoint::read_index;
 use crate::refuse;
 use crate::repo::{Git, Project, plain_refs};
 use crate::session::Session;
 
 pub fn full_name(session: &Session) -> String {
     format!("refs/heads/{}", session.branch())
+}
+
+/// What the branch is called on `origin`.
+pub fn name_on_origin(session: &Session) -> String {
+    session.record.push_as.clone().unwrap_or_else(|| session.branch())
 }
 
 /// Whether the session goes on with a branch or pull request that existed before it.
@@ -62,10 +68,13 @@ pub fn refuse_unfinished(session: &Session, operation: &str) -> anyhow::Error {
     Problem::new(what).fix(fix).into()
 }
 
+/// The index is read as plain data, which spares a sandbox.
 pub fn unmerged_paths(session: &Session) -> Result<Vec<Bytes>> {
-    let entries = session.git(["ls-files", "--unmerged", "-z"])?.fields()?;
-    let paths = entries.iter().filter_map(|entry| Some(entry.split_once_str("\t")?.1.into()));
-    let mut paths: Vec<Bytes> = paths.collect();
+    let index = read_index(&session.git_dir().join("index"), session.project.object_format()?);
+    let Some(index) = index else { return Ok(Vec::new()) };
+    let unmerged = index.entries().iter().filter(|entry| entry.stage_raw() != 0);
+    let mut paths: Vec<Bytes> =
+        unmerged.map(|entry| entry.path(&index).as_bytes().into()).collect();
     paths.dedup();
     Ok(paths)
 }
@@ -77,12 +86,13 @@ pub fn own_commits(session: &Session, tip: ObjectId, more: &[&str]) -> Result<Ve
         base.iter().flat_map(BaseBranch::tips).chain([session.record.base]).collect();
     let list =
         session.project.git(["rev-list", "--reverse", "--topo-order", &tip.to_string(), "--not"]);
-    ids(list.args(hex(&others)).args(more))
+    list.args(hex(&others)).args(more).ids()
 }
 
 /// `git ARGS` in the session, committing as the user does in the main checkout.
 pub fn git_as_user(session: &Session, args: &[&str]) -> Result<Git> {
-    let mut git = Git::at(session.worktree(), args);
+    // Maintenance goes on in the background, where the end of the sandbox would kill it.
+    let mut git = Git::at(session.worktree(), ["-c", "maintenance.auto=false"]).args(args);
     for role in ["AUTHOR", "COMMITTER"] {
         let (name, email) = identity(&session.project, role)?;
         git = git.env(format!("GIT_{role}_NAME"), name).env(format!("GIT_{role}_EMAIL"), email);
@@ -109,18 +119,9 @@ pub fn refuse_provided_files(session: &Session, commits: &[ObjectId]) -> Result<
     if session.record.provided.is_empty() || commits.is_empty() {
         return Ok(());
     }
-    let list = [
-        "diff-tree",
-        "--stdin",
-        "-r",
-        "-c",
-        "-z",
-        "--no-commit-id",
-        "--name-only",
-        "--diff-filter=A",
-    ];
-    let commits: String = hex(commits).map(|id| id + "\n").collect();
-    let mut added = session.project.git(list).input(commits).fields()?;
+    let list = session.project.git(["diff-tree", "--stdin", "--root", "-r", "-c", "-z"]);
+    let list = list.args(["--no-commit-id", "--name-only", "--diff-filter=A"]);
+    let mut added = list.input(hex(commits).map(|id| id + "\n").collect::<String>()).fields()?;
     added.retain(|path| is_provided(session, path));
     if !added.is_empty() {
         refuse!("the session's commits add {}, which setup copied from your checkout", text::some_of(&added);

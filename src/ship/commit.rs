@@ -4,10 +4,11 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::{branch, signing};
+use super::{Range, branch, diff, signing};
 use crate::base::bytes::Bytes;
 use crate::base::{Problem, progress, text};
 use crate::refuse;
+use crate::review::Diff;
 use crate::session::Session;
 
 #[derive(Clone, Debug, Default)]
@@ -51,13 +52,17 @@ pub fn commit(session: &Session, request: &CommitRequest) -> Result<Committed> {
         progress::during("committing", || commit.input(request.message.as_str()).outcome())?;
     let output = text::plain_output([warnings, outcome.stdout, outcome.stderr].concat().trim());
     if !outcome.status.success() {
+        let is_same = session.git(["diff-index", "--cached", "--quiet", "HEAD", "--"])?;
+        if !is_merging(session) && is_same.args(&paths).succeeds()? {
+            return Err(nothing_to_commit(session, &paths));
+        }
         refuse!("git or one of the project's hooks refused the commit:\n{output}";
             "hooks run in the sandbox: fix what they found, grant what they need with `sandbox.read` in your config, or skip them with --no-verify");
     }
     let mut id = branch::tip(session)?;
-    let signed = signing::is_wanted(&session.project)?;
+    let signed = signing::user_signs(&session.project)?;
     if signed {
-        let made = branch::own_commits(session, id, &[&before.to_string(), "--remotes"])?;
+        let made = branch::own_commits(session, id, &[&before.to_string(), "--first-parent"])?;
         id = signing::sign(session, id, &made).map_err(|error| {
             Problem::new(format!(
                 "committed {}, but could not sign it: {error:#}",
@@ -69,6 +74,21 @@ pub fn commit(session: &Session, request: &CommitRequest) -> Result<Committed> {
     Ok(Committed { id, subject: text::summary(&request.message, 72), signed, output })
 }
 
+/// What a commit of `paths` would hold. It refuses if there would be nothing to commit.
+pub fn changes_to_commit(session: &Session, paths: &[Bytes]) -> Result<Diff> {
+    let mut changes = diff(session, Range::Uncommitted)?;
+    changes.limit_to(paths)?;
+    if changes.files.is_empty() && changes.left_out.is_empty() && !is_merging(session) {
+        return Err(nothing_to_commit(session, paths));
+    }
+    Ok(changes)
+}
+
+/// A merge needs its commit even if that changes no file.
+fn is_merging(session: &Session) -> bool {
+    session.unfinished_operation() == Some("merge")
+}
+
 /// Gives git's warnings.
 fn stage(session: &Session, paths: &[Bytes]) -> Result<Vec<u8>> {
     refuse_conflict_markers(session)?;
@@ -77,26 +97,25 @@ fn stage(session: &Session, paths: &[Bytes]) -> Result<Vec<u8>> {
         refuse!("git cannot add the changes: {}", added.stderr.trim().as_bstr();
             "list them with `git tutti diff --uncommitted --name-status`");
     }
-    let staged = |filter: &[&str], paths: &[Bytes]| {
-        let list = session.git(["diff-index", "--cached", "--name-only", "-z"])?;
-        list.args(filter).args(["HEAD", "--"]).args(paths).fields()
-    };
-    // The agent may have forced them into the index, or changed the rules that ignore them.
     if !session.record.provided.is_empty() {
-        let mut provided = staged(&["--diff-filter=A"], &[])?;
-        provided.retain(|path| branch::is_provided(session, path));
-        if !provided.is_empty() {
-            let unstage = session.git(["update-index", "--force-remove", "-z", "--stdin"])?;
-            unstage.input(bstr::join("\0", provided)).run()?;
-        }
-    }
-    if session.unfinished_operation() != Some("merge") && staged(&[], paths)?.is_empty() {
-        return Err(nothing_to_commit(session, paths));
+        unstage_provided(session)?;
     }
     Ok(added.stderr)
 }
 
-pub fn nothing_to_commit(session: &Session, paths: &[Bytes]) -> anyhow::Error {
+/// The agent may have forced them into the index, or changed the rules that ignore them.
+fn unstage_provided(session: &Session) -> Result<()> {
+    let added = ["diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", "HEAD", "--"];
+    let mut staged = session.git(added)?.fields()?;
+    staged.retain(|path| branch::is_provided(session, path));
+    if staged.is_empty() {
+        return Ok(());
+    }
+    let unstage = session.git(["update-index", "--force-remove", "-z", "--stdin"])?;
+    unstage.input(bstr::join("\0", staged)).run()
+}
+
+fn nothing_to_commit(session: &Session, paths: &[Bytes]) -> anyhow::Error {
     let (name, place) = (session.name(), if paths.is_empty() { "" } else { " in those paths" });
     Problem::new(format!("nothing to commit: session {name} has no uncommitted changes{place}"))
         .fix("ship what is committed with `git tutti pr`, `git tutti push` or `git tutti merge`")

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::{Range, comments, diff, tracking};
 use crate::agent::outside_text;
 use crate::base::files::Lock;
-use crate::base::{Notify, text};
-use crate::forge::{ChecksState, GitHub, PullRequest, Remark, Thread};
+use crate::base::{Notify, progress, text};
+use crate::forge::{ChecksState, GitHub, PullRequest, Remark, Thread, asking};
 use crate::refuse;
 use crate::review::{Comment, Comments, Side};
 use crate::session::{Delivery, Event, Session};
@@ -39,7 +39,7 @@ pub struct Sent {
 
 /// `None` if there was nothing to say.
 pub fn send(session: &Session, feedback: &Feedback, notify: Notify) -> Result<Option<Sent>> {
-    let outside = from_github(session, feedback, notify)?;
+    let outside = asking(|| from_github(session, feedback, notify))?;
     // Held until the message is queued, so that two senders do not both take the comments.
     let _lock = feedback
         .comments
@@ -52,7 +52,9 @@ pub fn send(session: &Session, feedback: &Feedback, notify: Notify) -> Result<Op
         return Ok(None);
     }
     let receipt = (!pending.is_empty()).then(|| Comments::receipt(&pending));
-    let delivery = session.send(parts.join("\n\n"), receipt.clone(), notify)?;
+    let delivery = progress::during("waiting for the agent", || {
+        session.send(parts.join("\n\n"), receipt.clone(), notify)
+    })?;
     if let (Some(receipt), Delivery::Delivered) = (receipt, delivery) {
         comments(session)?.mark_sent(&receipt)?;
     }

@@ -5,13 +5,13 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::base::{self, BaseBranch, ids};
+use super::base::{self, BaseBranch};
 use super::checkout::{Checkout, checkout_of};
 use super::three_way::{MERGE_TREE, Outcome, ThreeWay};
 use super::tracking::Shipped;
 use super::{branch, signing};
 use crate::base::object_id::Id;
-use crate::base::{Notify, text};
+use crate::base::{Notify, progress, text};
 use crate::repo::Project;
 use crate::session::Session;
 use crate::store::Store;
@@ -61,14 +61,21 @@ pub fn merge(session: &Session, request: &MergeRequest, notify: Notify) -> Resul
         branch::refuse_provided_files(session, &branch::own_commits(session, tip, &[])?)?;
     }
     let landing = Landing { session, store: &store, name: &name, tip };
-    let after = landing.commits(before, request)?;
+    let after = if signing::user_signs(project)? {
+        progress::announce("merging");
+        landing.commits(before, request)?
+    } else {
+        progress::during("merging", || landing.commits(before, request))?
+    };
 
     project.import_lfs_objects(&session.git_dir())?;
     let reason = format!("tutti: merge {}", session.branch());
     match checkout_of(project, &full_name)? {
         Some(top) => {
             let checkout = Checkout { project, top, store: &store };
-            checkout.fast_forward(before, after, &reason)?;
+            progress::during("updating your checkout", || {
+                checkout.fast_forward(before, after, &reason)
+            })?;
         }
         None => {
             let update = project.quiet_git(["update-ref", "-m", &reason, &full_name]);
@@ -163,14 +170,9 @@ impl Landing<'_> {
     }
 
     fn own_commits(&self, onto: ObjectId) -> Result<Vec<ObjectId>> {
-        let range = format!("{onto}..{}", self.tip);
-        ids(self.session.project.git([
-            "rev-list",
-            "--reverse",
-            "--topo-order",
-            "--no-merges",
-            &range,
-        ]))
+        let list =
+            self.session.project.git(["rev-list", "--reverse", "--topo-order", "--no-merges"]);
+        list.arg(format!("{onto}..{}", self.tip)).ids()
     }
 
     /// The messages of the commits that are squashed, oldest first.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use gix::ObjectId;
 
 use super::authorship::commits_made_in;
-use super::base::{BaseBranch, ids};
+use super::base::BaseBranch;
 use super::sync::is_at_work;
 use super::three_way::ThreeWay;
 use super::tracking::Shipped;
@@ -100,7 +100,7 @@ fn was_copied_to(
         &format!("{}..{tip}", work.0),
         "--",
     ]);
-    let earlier = ids(history.args(changed.iter().take(100).map(|file| &file.path)))?;
+    let earlier = history.args(changed.iter().take(100).map(|file| &file.path)).ids()?;
     for commit in [tip].into_iter().chain(earlier).take(MOST_CANDIDATES) {
         let theirs = store.objects.commit(commit)?.0;
         let outcome = ThreeWay { theirs, ..trees }.try_out(project, store)?;

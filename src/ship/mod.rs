@@ -22,16 +22,17 @@ mod tracking;
 mod update;
 
 pub use base::BaseBranch;
+pub use branch::name_on_origin;
 pub use changes::{Now, Range, comments, diff, diff_with, seen};
-pub use commit::{CommitRequest, Committed, commit, nothing_to_commit};
+pub use commit::{CommitRequest, Committed, changes_to_commit, commit};
 pub use feedback::{Feedback, Sent, note_delivery, send, send_comments};
 pub use merge::{MergeRequest, Merged, Strategy, merge};
 pub use merged::{finished, is_merged};
 pub use overview::{Overlap, Overview, Work, overview};
 pub use pull_request::{Opened, PullRequestDraft, open_pull_request, pull_request_base};
 pub use push::{PushRequest, Pushed, push};
-pub use signing::unsigned_commits;
+pub use signing::{unsigned_commits, user_signs};
 pub use sync::{Method, OnConflict, SyncRequest, Synced, fetch_bases, sync};
 pub use tracking::{
-    REFRESH_COMMAND, refresh_in_background, refresh_pull_requests, refresh_pull_requests_soon,
+    REFRESH_COMMAND, refresh_in_background, refresh_pull_request_within, refresh_pull_requests_soon,
 };

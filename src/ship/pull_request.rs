@@ -1,6 +1,7 @@
 //! Opening a session's pull request, and starting a session on someone else's.
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::base::{BaseBranch, tip};
@@ -8,12 +9,14 @@ use super::push::{PushRequest, Pushed, push};
 use super::tracking::{self, Shipped};
 use super::{branch, sync};
 use crate::base::{Notify, text};
-use crate::forge::{GitHub, NewPullRequest, PullRequest};
+use crate::forge::{GitHub, NewPullRequest, PullRequest, asking};
 use crate::refuse;
 use crate::repo::Project;
 use crate::session::{Base, Session};
 
 const TITLE_LENGTH: usize = 72;
+/// GitHub takes no longer one.
+const MAX_TITLE_LENGTH: usize = 256;
 /// GitHub takes 65,536 characters.
 const BODY_SIZE: usize = 60_000;
 
@@ -44,7 +47,7 @@ pub fn open_pull_request(
     notify: Notify,
 ) -> Result<Opened> {
     let github = GitHub::of(&session.project)?;
-    if let Some(mut pull_request) = tracking::refresh_pull_request(session, &github)? {
+    if let Some(mut pull_request) = asking(|| tracking::refresh_pull_request(session, &github))? {
         let pushed_last = Shipped::read(session)?.remote_tip.map(|id| id.0);
         let known = pushed_last.or(session.record.pull_request.map(|_| session.record.base));
         if known == Some(branch::checked_out_tip(session)?) {
@@ -53,7 +56,7 @@ pub fn open_pull_request(
         }
         if pull_request.is_open() {
             let pushed = Some(push(session, &draft.push, notify)?);
-            pull_request = github.pull_request(pull_request.number)?;
+            pull_request = asking(|| github.pull_request(pull_request.number))?;
             tracking::remember(session, &pull_request)?;
             return Ok(Opened { pull_request, created: false, pushed });
         }
@@ -68,13 +71,14 @@ pub fn open_pull_request(
     }
     let pushed = push(session, &draft.push, notify)?;
     let (title, body) = describe(session, pushed.commit)?;
-    let pull_request = github.create_pull_request(&NewPullRequest {
+    let new = NewPullRequest {
         base_branch: &base_branch,
         head_branch: &pushed.branch,
         title: draft.title.as_ref().unwrap_or(&title),
         body: draft.body.as_ref().unwrap_or(&body),
         draft: draft.draft.unwrap_or(session.user.pr.draft),
-    })?;
+    };
+    let pull_request = asking(|| github.create_pull_request(&new))?;
     tracking::remember(session, &pull_request)?;
     Ok(Opened { pull_request, created: true, pushed: Some(pushed) })
 }
@@ -110,14 +114,12 @@ fn describe(session: &Session, tip: ObjectId) -> Result<(String, String)> {
         Some(prompt) => text::summary(prompt, TITLE_LENGTH),
         None => {
             let first = branch::own_commits(session, tip, &[])?.first().copied().unwrap_or(tip);
-            let subject = [
-                "rev-list",
-                "--max-count=1",
-                "--no-commit-header",
-                "--format=%s",
-                &first.to_string(),
-            ];
-            text::harmless(session.project.git(subject).line()?)
+            let subject =
+                session.project.git(["rev-list", "-1", "--no-commit-header", "--format=%s"]);
+            let subject = subject.arg(first.to_string()).line()?;
+            // A commit may have no message, but a pull request must have a title.
+            let subject = if subject.is_empty() { session.name().into() } else { subject };
+            text::summary(&subject.to_str_lossy(), MAX_TITLE_LENGTH)
         }
     };
     let quote = |prompt: String| {
@@ -135,7 +137,7 @@ fn describe(session: &Session, tip: ObjectId) -> Result<(String, String)> {
 /// Fetches a pull request as the start of a session. Its files count as a stranger's.
 pub fn pull_request_base(project: &Project, number: u64, notify: Notify) -> Result<Base> {
     let github = GitHub::of(project)?;
-    let (pull_request, remote) = (github.pull_request(number)?, &github.remote);
+    let (pull_request, remote) = (asking(|| github.pull_request(number))?, &github.remote);
     if !pull_request.is_open() {
         notify(&format!("pull request #{number} is {}", pull_request.standing()));
     }

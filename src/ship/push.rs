@@ -7,12 +7,12 @@ use gix::ObjectId;
 use super::tracking::Shipped;
 use super::{base, branch, lfs, signing};
 use crate::base::object_id::Id;
-use crate::base::{Notify, Problem, text};
-use crate::forge::GitHub;
+use crate::base::{Notify, Problem, progress, text};
+use crate::forge::{GitHub, asking};
 use crate::refuse;
 use crate::session::Session;
 
-pub const ORIGIN: &str = "origin";
+const ORIGIN: &str = "origin";
 
 #[derive(Clone, Debug, Default)]
 pub struct PushRequest {
@@ -50,11 +50,11 @@ impl Destination {
                 "add one with `git remote add origin URL`, or land the work here with `git tutti merge`");
         }
         let (Some(number), None) = (record.pull_request, &record.push_as) else {
-            let branch = record.push_as.clone().unwrap_or_else(|| session.branch());
+            let branch = branch::name_on_origin(session);
             return Ok(Self { remote: ORIGIN.into(), title: ORIGIN.into(), branch });
         };
         let github = GitHub::of(project)?;
-        let pull_request = github.pull_request(number)?;
+        let pull_request = asking(|| github.pull_request(number))?;
         let Some((owner, name)) = pull_request.head_repository else {
             refuse!("the fork behind pull request #{number} has been deleted";
                 "push under a name of your own with `git push origin {}`", session.branch());
@@ -93,6 +93,7 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
         &to.remote,
         &format!("{tip}:{there}"),
     ]);
+    progress::announce(&format!("pushing {} to {}", to.branch, to.title));
     let outcome = push.outcome()?;
     let verdict = outcome.stdout.lines().find(|line| line.contains(&b'\t')).unwrap_or_default();
     if !outcome.status.success() {

@@ -7,18 +7,18 @@ use gix::ObjectId;
 use gix::objs::CommitRef;
 
 use super::{branch, tracking};
-use crate::base::bytes;
+use crate::base::{bytes, progress};
 use crate::repo::{Git, Project};
 use crate::session::Session;
 use crate::store::Store;
 
-pub fn is_wanted(project: &Project) -> Result<bool> {
+pub fn user_signs(project: &Project) -> Result<bool> {
     Ok(project.git_config()?.is_on("commit.gpgsign"))
 }
 
 /// How many commits a push would send unsigned, although the user signs.
 pub fn unsigned_commits(session: &Session) -> Result<usize> {
-    if !is_wanted(&session.project)? {
+    if !user_signs(&session.project)? {
         return Ok(0);
     }
     let (store, mut unsigned) = (session.store()?, 0);
@@ -46,6 +46,9 @@ pub fn sign(session: &Session, tip: ObjectId, commits: &[ObjectId]) -> Result<Ob
         let parents: Vec<_> =
             commit.parents().map(|id| *replaced.get(&id).unwrap_or(&id)).collect();
         if !is_signed(&commit) || !commit.parents().eq(parents.iter().copied()) {
+            if replaced.is_empty() {
+                progress::announce("signing");
+            }
             let copy = copy(&session.project, &store, *id, commit.tree(), &parents)?;
             replaced.insert(*id, copy.arg("--gpg-sign").id()?);
         }
@@ -61,7 +64,7 @@ pub fn sign(session: &Session, tip: ObjectId, commits: &[ObjectId]) -> Result<Ob
 pub fn commit_tree(project: &Project, tree: ObjectId, parents: &[ObjectId]) -> Result<Git> {
     let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
     let git = project.git(["commit-tree", &tree.to_string()]).args(parents);
-    Ok(git.args(is_wanted(project)?.then_some("--gpg-sign")))
+    Ok(git.args(user_signs(project)?.then_some("--gpg-sign")))
 }
 
 /// Like [`commit_tree`], with the author and message of `original`.

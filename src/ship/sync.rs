@@ -12,10 +12,12 @@ use super::tracking::Shipped;
 use super::update::Update;
 use crate::base::bytes::Bytes;
 use crate::base::object_id::Id;
-use crate::base::{Notify, Problem, text};
+use crate::base::{Notify, Problem, progress, text};
 use crate::refuse;
 use crate::repo::Project;
 use crate::session::{Session, State, Status};
+
+const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-prune", "--no-recurse-submodules"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SyncRequest {
@@ -46,9 +48,21 @@ pub enum OnConflict {
 /// What came of taking in one branch.
 #[derive(Clone, Debug)]
 pub enum Synced {
-    UpToDate { with: String },
-    Updated { with: String, method: Method, checkpoint: u32 },
-    Conflicted { with: String, paths: Vec<Bytes>, checkpoint: u32 },
+    UpToDate {
+        with: String,
+    },
+    Updated {
+        with: String,
+        method: Method,
+        checkpoint: u32,
+    },
+    /// `conclusion` is what to do once they are resolved.
+    Conflicted {
+        with: String,
+        paths: Vec<Bytes>,
+        checkpoint: u32,
+        conclusion: String,
+    },
 }
 
 /// Fetches each remote that a base branch of these sessions follows, once.
@@ -61,7 +75,8 @@ pub fn fetch_bases(project: &Project, sessions: &[Session]) -> Result<()> {
 }
 
 pub(super) fn fetch(project: &Project, remote: &str) -> Result<()> {
-    project.git(["fetch", "--quiet", "--no-prune", "--no-recurse-submodules", "--", remote]).run().map_err(|error| {
+    progress::announce(&format!("fetching {remote}"));
+    project.git(FETCH).args(["--", remote]).run().map_err(|error| {
         let fix = format!("check your access with `git fetch {remote}`; `git tutti sync --no-fetch` works without it");
         Problem::of(&error).fix(fix).into()
     })
@@ -70,16 +85,9 @@ pub(super) fn fetch(project: &Project, remote: &str) -> Result<()> {
 /// Fetches one ref of a remote, and leaves no ref for it.
 pub(super) fn fetch_commit(project: &Project, remote: &str, name: &str) -> Result<ObjectId> {
     let passing = format!("refs/tutti/fetched/{}", uuid::Uuid::new_v4());
-    let fetch = [
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-prune",
-        "--no-recurse-submodules",
-        "--no-write-fetch-head",
-        "--",
-    ];
-    project.git(fetch).args([remote, &format!("{name}:{passing}")]).run()?;
+    let fetch = project.git(FETCH).args(["--no-tags", "--no-write-fetch-head", "--", remote]);
+    progress::announce(&format!("fetching {name}"));
+    fetch.arg(format!("{name}:{passing}")).run()?;
     let commit = project.git(["rev-parse", "--verify", &passing]).id();
     project.quiet_git(["update-ref", "-d", &passing]).run()?;
     commit
@@ -102,9 +110,8 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
             "resolve them, then run `git tutti commit -s {name}`");
     }
     let base = BaseBranch::of(session)?;
-    let Some((base, target)) =
-        base.as_ref().zip(base.as_ref().map(|base| base.target(project)).transpose()?.flatten())
-    else {
+    let target = base.as_ref().map(|base| base.target(project)).transpose()?.flatten();
+    let Some((base, target)) = base.zip(target) else {
         refuse!("session {name} has no base branch, or that branch is gone";
             "merge the branch of your choice with {}", branch::in_shell(session, "merge BRANCH"));
     };

@@ -3,14 +3,16 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::sync::mpsc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::name_on_origin;
 use crate::base::files::{self, Lock};
 use crate::base::object_id::Id;
-use crate::forge::{GitHub, PullRequest, PullRequestState};
+use crate::forge::{GitHub, PullRequest, PullRequestState, asking};
 use crate::session::Session;
 
 /// The hidden command that calls [`refresh_in_background`].
@@ -40,14 +42,15 @@ impl Shipped {
         // Screens watch the record.
         session.clone().update(|_| ())
     }
+}
 
-    /// Whether GitHub may have news about the session.
-    fn is_followed(&self, session: &Session) -> bool {
-        match &self.pull_request {
+/// Whether GitHub may have news about the session.
+fn is_followed(session: &Session) -> bool {
+    !session.is_archived()
+        && Shipped::read(session).is_ok_and(|shipped| match shipped.pull_request {
             Some(known) => known.state != PullRequestState::Merged,
-            None => self.remote_tip.is_some() || session.record.pull_request.is_some(),
-        }
-    }
+            None => shipped.remote_tip.is_some() || session.record.pull_request.is_some(),
+        })
 }
 
 fn file(session: &Session, extension: &str) -> PathBuf {
@@ -67,45 +70,45 @@ pub fn refresh_pull_request(session: &Session, github: &GitHub) -> Result<Option
     let number = known.or(session.record.pull_request);
     let mut found = number.map(|number| github.pull_request(number)).transpose()?;
     if session.record.pull_request.is_none() && !found.as_ref().is_some_and(PullRequest::is_open) {
-        let branch = session.record.push_as.clone().unwrap_or_else(|| session.branch());
-        found = github.open_pull_request_from(&branch)?.or(found);
+        found = github.open_pull_request_from(&name_on_origin(session))?.or(found);
     }
     found.iter().try_for_each(|found| remember(session, found))?;
     Ok(found)
 }
 
-/// Starts a process that refreshes the pull requests that have not been looked at lately, and
-/// gives a way to hear whether it could. With `now`, it takes them all.
-pub fn refresh_pull_requests(
-    sessions: &[Session],
-    now: bool,
-) -> Option<std::sync::mpsc::Receiver<bool>> {
-    let is_stale = |session: &Session| {
-        let asked = fs_err::metadata(file(session, "asked")).and_then(|asked| asked.modified());
-        !asked.is_ok_and(|asked| {
-            SystemTime::now().duration_since(asked).is_ok_and(|age| age < FRESH_FOR)
-        })
+/// Like [`refresh_pull_request`], for a session that need not have one, or be on GitHub at all.
+pub fn refresh_pull_request_within(session: &Session, patience: Duration) -> Result<()> {
+    if !is_followed(session) {
+        return Ok(());
+    }
+    let (session, (answer, answered)) = (session.clone(), mpsc::channel());
+    let refresh = move || match GitHub::of(&session.project) {
+        Err(_) if Shipped::read(&session)?.pull_request.is_none() => Ok(()),
+        github => refresh_pull_request(&session, &github?).map(drop),
     };
-    let due = sessions.iter().filter(|session| {
-        !session.is_archived()
-            && (now || is_stale(session))
-            && Shipped::read(session).is_ok_and(|shipped| shipped.is_followed(session))
-            && fs_err::write(file(session, "asked"), "\n").is_ok()
-    });
-    let due: Vec<_> = due.collect();
-    let mut refresh = Command::new(std::env::current_exe().ok()?);
-    refresh.current_dir(&due.first()?.project.root).args([REFRESH_COMMAND, "--"]);
-    refresh.args(due.iter().map(|session| session.name())).process_group(0);
-    let mut child =
-        refresh.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
-    let (ended, waiter) = std::sync::mpsc::channel();
-    std::thread::spawn(move || child.wait().map(|status| ended.send(status.success())));
-    Some(waiter)
+    std::thread::spawn(move || answer.send(refresh()));
+    asking(|| answered.recv_timeout(patience)).ok().context("GitHub did not answer in time")?
 }
 
-/// Returns at once. The next overview has the news.
+/// Starts a process that refreshes the pull requests that have not been looked at lately, and
+/// returns at once. The next overview has the news.
 pub fn refresh_pull_requests_soon(sessions: &[Session]) {
-    refresh_pull_requests(sessions, false);
+    let is_due = |session: &&Session| {
+        let asked = file(session, "asked");
+        let age = || asked.metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_none_or(|age| age >= FRESH_FOR)
+            && is_followed(session)
+            && fs_err::write(&asked, "\n").is_ok()
+    };
+    let due: Vec<_> = sessions.iter().filter(is_due).collect();
+    let (Some(first), Ok(program)) = (due.first(), std::env::current_exe()) else { return };
+    let mut refresh = Command::new(program);
+    refresh.current_dir(&first.project.root).args([REFRESH_COMMAND, "--"]);
+    refresh.args(due.iter().map(|session| session.name())).process_group(0);
+    refresh.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    if let Ok(mut child) = refresh.spawn() {
+        std::thread::spawn(move || child.wait());
+    }
 }
 
 /// Does nothing while an earlier call still waits for the network.

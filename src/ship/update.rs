@@ -8,7 +8,7 @@ use super::base::{Target, forks};
 use super::three_way::ThreeWay;
 use super::{Method, OnConflict, Synced, branch, changes, lfs};
 use crate::base::bytes::Bytes;
-use crate::base::{Notify, Problem, text};
+use crate::base::{Notify, Problem, progress, text};
 use crate::checkpoint::Kind;
 use crate::refuse;
 use crate::repo::Git;
@@ -41,7 +41,9 @@ impl Update<'_> {
             refuse!("session {} shares no history with {with}", session.name();
                 "in a shallow clone, run `git fetch --unshallow`");
         };
-        let conflicts = trees.conflicts(&session.project, self.store)?;
+        let conflicts = progress::during("looking for conflicts", || {
+            trees.conflicts(&session.project, self.store)
+        })?;
         if !conflicts.is_empty() && self.on_conflict == OnConflict::Stop {
             return Err(self.refusal(target, &conflicts));
         }
@@ -83,7 +85,13 @@ impl Update<'_> {
         if self.on_conflict == OnConflict::Agent {
             session.send(self.instructions(target, &paths), None, self.notify)?;
         }
-        Ok(Synced::Conflicted { with, paths, checkpoint })
+        let conclusion = match session.unfinished_operation() {
+            Some("rebase") => {
+                format!("stage them and run {}", branch::in_shell(session, "rebase --continue"))
+            }
+            _ => format!("run `git tutti commit -s {}`", session.name()),
+        };
+        Ok(Synced::Conflicted { with, paths, checkpoint, conclusion })
     }
 
     /// Git stops at an untracked file that is in the way, and overwrites an ignored one. So the
@@ -141,7 +149,8 @@ impl Update<'_> {
                 &since.to_string(),
             ],
         };
-        let outcome = branch::git_as_user(session, args)?.outcome()?;
+        let git = branch::git_as_user(session, args)?;
+        let outcome = progress::during("updating the session", || git.outcome())?;
         let paths = branch::unmerged_paths(session)?;
         if !outcome.status.success() && paths.is_empty() {
             session.unfinished_operation().map(|operation| self.abort(operation)).transpose()?;
@@ -185,6 +194,7 @@ impl Update<'_> {
         let source = session.project.root.join(path.path());
         anyhow::ensure!(source.join(".git").exists(), "your checkout does not have it");
         if self.remote.is_some() && !Git::at(&source, ["cat-file", "-e", &commit]).succeeds()? {
+            progress::announce(&format!("fetching submodule {}", text::visible(path)));
             Git::at(&source, ["fetch", "--quiet", "--no-prune"]).run()?;
         }
         let git = |args: &[&str]| Git::at(&session.worktree().join(path.path()), args);

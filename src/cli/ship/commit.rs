@@ -1,17 +1,17 @@
 //! `git tutti commit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::diff::pathspecs;
 use crate::base::bytes::Bytes;
-use crate::base::text;
+use crate::base::{files, text};
 use crate::cli::console;
 use crate::cli::editor;
 use crate::cli::sessions::{self, Pick};
 use crate::session::Session;
-use crate::ship::{self, CommitRequest, Range};
+use crate::ship::{self, CommitRequest};
 
 /// Commit the session's changes as you
 ///
@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let committed =
         ship::commit(&session, &CommitRequest { message, paths, no_verify: arguments.no_verify })?;
-    crate::base::files::remove_all(&draft)?;
+    files::remove_all(&draft)?;
     if !committed.output.is_empty() {
         eprintln!("{}", committed.output);
     }
@@ -53,12 +53,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// `draft` outlives a commit that fails, so the message need not be written again.
-fn ask_for_message(session: &Session, paths: &[Bytes], draft: &std::path::Path) -> Result<String> {
-    let mut diff = ship::diff(session, Range::Uncommitted)?;
-    diff.limit_to(paths)?;
-    if diff.files.is_empty() && diff.left_out.is_empty() {
-        return Err(ship::nothing_to_commit(session, paths));
-    }
+fn ask_for_message(session: &Session, paths: &[Bytes], draft: &Path) -> Result<String> {
+    let diff = ship::changes_to_commit(session, paths)?;
     let written = || {
         let text = String::from_utf8_lossy(&fs_err::read(draft).unwrap_or_default()).into_owned();
         let lines =

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::list::{self, Description};
 use super::pull_request;
-use crate::base::text;
+use crate::base::{Problem, text};
 use crate::cli::console::{self, ATTENTION, BAD, DIM};
 use crate::cli::sessions::Pick;
 use crate::forge::{ChecksState, PullRequest};
@@ -30,12 +30,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let session = arguments.pick.session()?;
-    if let Some(refresh) = ship::refresh_pull_requests(std::slice::from_ref(&session), true)
-        && refresh.recv_timeout(PATIENCE) != Ok(true)
-    {
-        console::notice(
-            "GitHub did not answer, so the pull request is as it last was; `gh auth status` may say why",
-        );
+    if let Err(error) = ship::refresh_pull_request_within(&session, PATIENCE) {
+        let Problem { what, fix, .. } = Problem::of(&error);
+        let fix = fix.map(|fix| format!("; {fix}")).unwrap_or_default();
+        console::notice(&format!("any pull request is shown as it last was: {what}{fix}"));
     }
     let all = list::describe_all(&session.project, &Session::all(&session.project)?)?;
     let one = all.into_iter().find(|one| one.name == session.name());

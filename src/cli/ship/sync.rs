@@ -85,14 +85,11 @@ fn sync(session: &Session, arguments: &Arguments) -> Result<bool> {
                 let verb = if method == Method::Rebase { "rebased onto" } else { "merged in" };
                 format!("{verb} {with}. Checkpoint {checkpoint} has the files from before.")
             }
-            Synced::Conflicted { with, paths, checkpoint } => {
+            Synced::Conflicted { with, paths, checkpoint, conclusion } => {
                 is_settled = arguments.agent;
                 let next = match arguments.agent {
                     true => "The agent has been asked to resolve them".into(),
-                    false => format!(
-                        "Resolve them in its worktree, then run `git tutti commit -s {}`",
-                        session.name()
-                    ),
+                    false => format!("Resolve them in its worktree, then {conclusion}"),
                 };
                 format!(
                     "conflicts with {with} in {}. {next}. Checkpoint {checkpoint} has the files from before.",

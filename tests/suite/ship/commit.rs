@@ -74,3 +74,40 @@ fn work_on_a_branch_of_the_agents_own_is_not_left_behind() {
     work.sh("git switch -q --detach HEAD~; touch three");
     work.tutti(&["commit", "-m", "x"]).exits(1).says("has left the branch tutti/a");
 }
+
+#[test]
+fn a_merge_that_changes_no_file_is_concluded_and_only_that_commit_is_signed() {
+    let world = World::new();
+    sign_commits(&world);
+    let script = "git switch -qc side; git commit -q --allow-empty -m Side; git switch -q tutti/a
+        git merge -q --no-ff --no-commit side";
+    let work = Work::start(&world, "a", script);
+    work.tutti(&["commit"]).env("GIT_EDITOR", "sed -i 1s/^/Join/").ok();
+    assert_eq!(
+        world.git(&["log", "--topo-order", "--format=%G? %s", "main..tutti/a"]),
+        "G Join\nN Side"
+    );
+}
+
+#[test]
+fn the_project_takes_no_commit_that_is_unsound_or_incomplete() {
+    let world = World::new();
+    let main = world.git(&["rev-parse", "main"]);
+    let entries = [
+        ("unsound", "100644 blob $(git rev-parse HEAD:README.md)\t.git".to_owned()),
+        ("incomplete", format!("100644 blob {}\tlost", "1".repeat(main.len()))),
+    ];
+    // Few objects arrive loose, and many as a pack.
+    for ((kind, entry), more) in entries.iter().flat_map(|entry| [(entry, 0), (entry, 100)]) {
+        let name = format!("{kind}-{more}");
+        let work = Work::start(&world, &name, "true");
+        let commit = work.sh(&format!(
+            "top=HEAD; for n in $(seq {more}); do top=$(git commit-tree -p $top -m $n HEAD:); done
+             git commit-tree -p $top -m Odd $(echo \"{entry}\" | git mktree --missing)"
+        ));
+        work.sh(&format!("git -c core.hooksPath=/dev/null update-ref HEAD {commit}"));
+        work.tutti(&["merge"]).exits(1).says("cannot bring the session's commits");
+        assert_eq!(world.git(&["rev-parse", &format!("tutti/{name}")]), main);
+        world.program("git").args(&["cat-file", "-e", &commit]).exits(1);
+    }
+}

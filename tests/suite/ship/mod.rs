@@ -4,11 +4,13 @@ mod comments;
 mod commit;
 mod delivery;
 mod diff;
+mod github_text;
 mod list;
 mod merge;
 mod pull_requests;
 mod push;
 mod sync;
+mod waiting;
 
 use std::path::PathBuf;
 
@@ -85,7 +87,7 @@ fn teammate_pushes(world: &World, branch: &str, script: &str) {
 }
 
 /// Makes the user sign commits with an SSH key, which the sandbox hides.
-fn sign_commits(world: &World) {
+pub fn sign_commits(world: &World) {
     world.sh(
         r#"mkdir -p ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519
            echo "tester@example.com $(cat ~/.ssh/id_ed25519.pub)" > ~/signers

@@ -28,6 +28,7 @@ fn pushes_only_the_branch_and_sets_its_upstream() {
     );
     assert_eq!(world.git(&["rev-parse", "--abbrev-ref", "tutti/a@{upstream}"]), "origin/tutti/a");
     work.tutti(&["push"]).ok().says("is up to date");
+    work.tutti(&["status"]).ok().never_says("GitHub");
 
     world.write("../origin.git/hooks/pre-receive", "#!/bin/sh\necho closed for today; exit 1\n");
     work.commit("touch three");
@@ -125,4 +126,8 @@ fn a_copied_file_that_the_agent_committed_does_not_leave_unasked() {
     }
     assert_eq!(on_origin(&world, &["branch", "--list", "tutti/*"]), "");
     work.tutti(&["push", "--with-copied-files"]).ok();
+
+    let script =
+        "git add -f secret.env; git update-ref HEAD $(git commit-tree -m Root $(git write-tree))";
+    Work::start(&world, "b", script).tutti(&["push"]).exits(1).says("commits add secret.env");
 }

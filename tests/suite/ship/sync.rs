@@ -62,6 +62,10 @@ fn merges_when_only_an_early_commit_would_conflict() {
     work.tutti(&["sync", "--rebase"]).exits(1).says("left as it was");
     work.tutti(&["sync"]).ok().says("merged in main");
     assert_eq!(work.sh("cat README.md kept"), "theirs\nx");
+
+    let work = Work::start(&world, "b", "echo mine > README.md; git commit -qam Mine");
+    world.commit("README.md", "newer\n");
+    work.tutti(&["sync", "--rebase", "--keep-conflicts"]).exits(1).says("git rebase --continue");
 }
 
 #[test]

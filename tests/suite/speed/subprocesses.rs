@@ -49,4 +49,6 @@ fn commands_keep_to_their_budgets() {
     }
     let count = runs_at_most(&world, 11, &["start", "two", "--detach", "--", "sleep", "600"]);
     assert!(count > 0, "no run of git was noted");
+    world.write(world.worktree_of("two").join("README.md"), "edited");
+    runs_at_most(&world, 9, &["commit", "-s", "two", "-m", "Edit"]);
 }
