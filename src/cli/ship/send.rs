@@ -1,6 +1,6 @@
 //! `git tutti send`
 
-use std::io::{IsTerminal, Read};
+use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -20,7 +20,7 @@ use crate::ship::{self, Feedback, Sent};
 pub struct Arguments {
     #[command(flatten)]
     pick: Pick,
-    /// The message; `-` or a pipe gives it on standard input
+    /// The message; `-` reads it from standard input
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
     /// Add your unsent line comments
@@ -48,10 +48,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(text) if text == "-" => Some(read_input()?),
         Some(text) if is_mistyped_flag(&text) => {
             refuse!("`{}` is not an option of send", text::visible(&text);
-                "see `git tutti send -h`; to send that very text, pipe it in")
-        }
-        None if !has_more && !std::io::stdin().is_terminal() => {
-            Some(read_input()?).filter(|text| !text.trim().is_empty())
+                "see `git tutti send -h`; to send that very text, pipe it to `git tutti send -`")
         }
         text => text,
     };
@@ -60,7 +57,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Feedback { text, comments, checks, pull_request_comments: pr_comments, issues: issue };
     let Some(sent) = ship::send(&session, &feedback, &console::notice)? else {
         refuse!("nothing to send: session {} has no comments that are not sent or on their way", session.name();
-            "give a message, or add a comment with `git tutti comment PATH:LINE TEXT`");
+            "give a message, or `-` for standard input, or add a comment with `git tutti comment PATH:LINE TEXT`");
     };
     if wait {
         return wait::for_answers(&[session]);

@@ -39,7 +39,7 @@ fn comments_and_turns(agent: &str) {
         )
     };
 
-    work.tutti(&["send"]).input("Think it over {{hold}}").ok().says("Delivered the message");
+    work.tutti(&["send", "-"]).input("Think it over {{hold}}").ok().says("Delivered the message");
     eventually("the model holds", || model.has_seen("Think it over"));
     work.tutti(&["sync"]).exits(1).says("is at work");
     work.tutti(&["send"]).ok().says("Queued 2 comments");
