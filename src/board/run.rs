@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::finish::reports_turns;
 use super::flow::{Recipe, claim, options_for, start_claimed};
-use super::{Column, Listed, Origin, Watch, deck, list, refresh};
+use super::{Card, Column, Listed, Origin, Watch, deck, list, refresh};
 use crate::base::text;
 use crate::config::Access;
 use crate::repo::Project;
@@ -66,12 +66,11 @@ pub fn run(
     }
 }
 
-/// Another `board run` may be at the same card.
+/// Another `board run` may be at the same card, or the user may have removed it.
 fn start_if_free(project: &Project, id: u32, recipe: Recipe, console: &Console) -> Result<bool> {
-    let (claim, card) = (claim(project, id)?, deck::get(project, id)?);
-    if claim.is_none() || card.column != Column::Todo {
-        return Ok(false);
-    }
+    let Some(_claim) = claim(project, id)? else { return Ok(false) };
+    let is_waiting = |card: &Card| card.id == id && card.column == Column::Todo;
+    let Some(card) = deck::all(project)?.into_iter().find(is_waiting) else { return Ok(false) };
     // A run takes hours, in which consent may end.
     let consent = trust::check(project)?;
     start_claimed(project, card, recipe, consent.approved(), console)

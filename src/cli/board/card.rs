@@ -124,11 +124,7 @@ impl Command {
                 board::refresh(project, &sessions, &console::notice)?;
                 let mut cards = board::list(project, &sessions)?;
                 cards.retain(|listed| column.is_none_or(|column| listed.card.column == column));
-                print_list(
-                    &cards,
-                    format.json,
-                    "There are no cards. `git tutti card add TITLE` adds one.",
-                )
+                print_list(&cards, format.json, "no cards; add one with `git tutti card add TITLE`")
             }
             Self::Show(one) => one.show(project),
             Self::Start { one, flags } => {
@@ -216,7 +212,8 @@ pub fn print_list(cards: &[Listed], json: bool, if_empty: &str) -> Result<()> {
         return console::print_json(&cards);
     }
     if cards.is_empty() {
-        return console::print(if_empty);
+        console::notice(if_empty);
+        return Ok(());
     }
     let row = |listed: &Listed| {
         let card = &listed.card;
