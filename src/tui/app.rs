@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::Tab;
 use super::data::{Data, Listing};
-use super::dialog::Dialog;
+use super::dialog::{Dialog, Draft};
 use super::diff::DiffView;
 use super::effect::{Effect, Job};
 use super::feed::Message;
@@ -31,7 +31,7 @@ pub struct App {
     /// Why the data is not up to date.
     pub(super) trouble: [Option<String>; 2],
     pub(super) running: BTreeMap<u64, Running>,
-    waiting: VecDeque<Numbered>,
+    waiting: VecDeque<(u64, Job)>,
     last_job: u64,
     pub(super) targets: Vec<(Rect, Target)>,
     pub(super) needs_layout: bool,
@@ -43,13 +43,8 @@ pub struct App {
 pub struct Running {
     pub doing: String,
     pub progress: String,
-    /// The title and the text of the dialog that it came from, to give back if it fails.
-    draft: Option<(String, String)>,
-}
-
-pub struct Numbered {
-    pub id: u64,
-    pub job: Job,
+    /// To give back if it fails.
+    draft: Option<Draft>,
 }
 
 impl App {
@@ -83,7 +78,7 @@ impl App {
         self.quits > u8::from(!self.running.is_empty())
     }
 
-    pub fn next_job(&mut self) -> Option<Numbered> {
+    pub fn next_job(&mut self) -> Option<(u64, Job)> {
         self.waiting.pop_front()
     }
 
@@ -199,11 +194,11 @@ impl App {
     fn act(&mut self, action: Action) {
         self.needs_layout = true;
         if let Some(dialog) = self.dialogs.pop_front() {
-            let draft =
-                dialog.input.as_ref().map(|it| (dialog.title.clone(), it.editor.text().to_owned()));
+            let draft = dialog.draft();
             let (open, effect) = dialog.act(action);
             open.into_iter().for_each(|dialog| self.dialogs.push_front(dialog));
-            self.drafts.extend(draft.clone().filter(|_| action == Action::Cancel));
+            let is_given_up = matches!(action, Action::Cancel | Action::Close);
+            self.drafts.extend(draft.clone().filter(|_| is_given_up));
             return self.apply(effect, draft);
         }
         let tab = |step: usize| Effect::Open(Tab::ALL[(self.tab as usize + step) % Tab::ALL.len()]);
@@ -243,12 +238,13 @@ impl App {
         self.apply(found.unwrap_or_else(|| Effect::say("No match.")), None);
     }
 
-    fn apply(&mut self, effect: Effect, draft: Option<(String, String)>) {
+    fn apply(&mut self, effect: Effect, draft: Option<Draft>) {
         self.needs_layout |= !matches!(effect, Effect::Nothing);
         match effect {
             Effect::Nothing => {}
             Effect::Say(text) => self.notices.push(text),
-            Effect::Ask(dialog) => {
+            Effect::Ask(mut dialog) => {
+                dialog.follows = draft;
                 let kept = self.drafts.remove(&dialog.title).filter(|text| !text.is_empty());
                 self.dialogs.push_back(match kept {
                     Some(text) => dialog.filled(&text),
@@ -259,7 +255,7 @@ impl App {
                 self.last_job += 1;
                 let running = Running { doing: job.doing.clone(), progress: String::new(), draft };
                 self.running.insert(self.last_job, running);
-                self.waiting.push_back(Numbered { id: self.last_job, job });
+                self.waiting.push_back((self.last_job, job));
             }
             Effect::Open(tab) => (self.tab, self.query, self.is_typing_query) = (tab, None, false),
             Effect::Select(name) => self.data.selected = Some(name),
@@ -299,12 +295,14 @@ impl App {
             Message::Finished(id, result, notices) => {
                 let Some(job) = self.running.remove(&id) else { return };
                 self.notices.extend(notices);
-                let effect = result.unwrap_or_else(|error| {
-                    self.quits = 0;
-                    self.drafts.extend(job.draft);
-                    Dialog::failure(&job.doing, &error).into()
-                });
-                self.apply(effect, None);
+                match result {
+                    Ok(next) => self.apply(next, job.draft),
+                    Err(error) => {
+                        self.quits = 0;
+                        self.drafts.extend(job.draft);
+                        self.apply(Dialog::failure(&job.doing, &error).into(), None);
+                    }
+                }
             }
         }
     }

@@ -14,12 +14,17 @@ use crate::base::{Problem, text};
 /// Gets the text, and the option that was picked if there are any.
 type Submit = Box<dyn FnOnce(String, String) -> Effect + Send>;
 
+/// The title of a dialog, and what was typed into it.
+pub type Draft = (String, String);
+
 pub struct Dialog {
     pub title: String,
     lines: Vec<Line<'static>>,
     pager: Pager,
     choices: Vec<(Action, Effect)>,
     pub input: Option<Input>,
+    /// What was typed on the way to this question, and has not been used yet.
+    pub follows: Option<Draft>,
 }
 
 pub struct Input {
@@ -34,7 +39,7 @@ pub struct Input {
 impl Dialog {
     pub fn new(title: impl AsRef<[u8]>, lines: Vec<Line<'static>>) -> Self {
         let (pager, choices) = Default::default();
-        Self { title: text::harmless(title), lines, pager, choices, input: None }
+        Self { title: text::harmless(title), lines, pager, choices, input: None, follows: None }
     }
 
     pub fn choice(mut self, action: Action, effect: Effect) -> Self {
@@ -84,6 +89,11 @@ impl Dialog {
 
     pub fn filled(self, text: &str) -> Self {
         Self { input: self.input.map(|input| Input { editor: Editor::new(text), ..input }), ..self }
+    }
+
+    pub fn draft(&self) -> Option<Draft> {
+        let typed = self.input.as_ref().map(|it| (self.title.clone(), it.editor.text().to_owned()));
+        typed.or_else(|| self.follows.clone())
     }
 
     fn actions(&self) -> Vec<Action> {

@@ -28,17 +28,9 @@ pub type Work = Box<dyn FnOnce(&Console) -> Result<Effect> + Send>;
 pub struct Job {
     /// Such as "Pushing".
     pub doing: String,
-    pub needs: Needs,
+    /// For an agent's own interface, or for git or a signing program to ask for a password.
+    pub needs_terminal: bool,
     pub work: Work,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Needs {
-    Nothing,
-    /// Git, a hook or a signing program may ask for a password.
-    Prompts,
-    /// An agent's own interface takes over.
-    WholeTerminal,
 }
 
 impl Effect {
@@ -48,17 +40,24 @@ impl Effect {
 
     pub fn job(
         doing: impl Into<String>,
-        needs: Needs,
+        needs_terminal: bool,
         work: impl FnOnce(&Console) -> Result<Effect> + Send + 'static,
     ) -> Self {
-        Self::Run(Job { doing: doing.into(), needs, work: Box::new(work) })
+        Self::Run(Job { doing: doing.into(), needs_terminal, work: Box::new(work) })
     }
 
     pub fn background(
         doing: impl Into<String>,
         work: impl FnOnce(&Console) -> Result<Effect> + Send + 'static,
     ) -> Self {
-        Self::job(doing, Needs::Nothing, work)
+        Self::job(doing, false, work)
+    }
+
+    pub fn in_terminal(
+        doing: impl Into<String>,
+        work: impl FnOnce(&Console) -> Result<Effect> + Send + 'static,
+    ) -> Self {
+        Self::job(doing, true, work)
     }
 
     pub fn and(self, next: Self) -> Self {

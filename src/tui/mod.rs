@@ -20,12 +20,10 @@ mod widgets;
 
 use anyhow::Result;
 
-use crate::base::text;
 use crate::repo::Project;
-use crate::session::Console;
+use crate::session::Output;
 use app::App;
-use data::Listing;
-use effect::{Job, Needs};
+use data::{Listing, Setup};
 use feed::{Feed, Message};
 use terminal::Terminal;
 
@@ -43,11 +41,13 @@ impl Tab {
         [Self::Sessions, Self::Changes, Self::Checkpoints, Self::Board, Self::Setup];
 }
 
-/// Runs until the user quits. `console` is for jobs that run with the terminal handed back.
-pub fn run(project: &Project, tab: Tab, session: Option<String>, console: &Console) -> Result<()> {
+/// Runs until the user quits. `output` is for jobs that run with the terminal handed back.
+pub fn run(project: &Project, tab: Tab, session: Option<String>, output: Output) -> Result<()> {
     let mut app = App::new(Listing::read(&project.root)?, tab, session);
     let mut terminal = Terminal::open()?;
     terminal.draw(|canvas| app.draw(canvas))?;
+    // Before any key is read, since it decides what starting a session asks first.
+    app.receive(Message::Setup(Setup::read(project)));
     let mut feed = Feed::new(project, terminal.waker()?);
     while !app.has_quit() {
         feed.follow(&mut app);
@@ -60,10 +60,10 @@ pub fn run(project: &Project, tab: Tab, session: Option<String>, console: &Conso
             }
         }
         feed.deliver(&mut app);
-        while let Some(job) = app.next_job() {
-            match job.job.needs {
-                Needs::Nothing => feed.run(job.id, job.job.work),
-                _ => feed.post(in_terminal(&mut terminal, job.id, job.job, console)?),
+        while let Some((id, job)) = app.next_job() {
+            match job.needs_terminal {
+                true => feed.post(terminal.lend(|| feed::carry_out(id, job.work, output))?),
+                false => feed.run(id, job.work),
             }
         }
         if app.take_redraw() {
@@ -73,13 +73,4 @@ pub fn run(project: &Project, tab: Tab, session: Option<String>, console: &Conso
         terminal.draw(|canvas| app.draw(canvas))?;
     }
     Ok(())
-}
-
-fn in_terminal(terminal: &mut Terminal, id: u64, job: Job, console: &Console) -> Result<Message> {
-    terminal.lend(|| {
-        if job.needs == Needs::Prompts {
-            (console.notify)(&format!("{}…", text::harmless(&job.doing)));
-        }
-        feed::carry_out(id, job.work, console.output)
-    })
 }

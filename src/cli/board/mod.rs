@@ -62,5 +62,5 @@ fn open(tab: Tab, pick: Pick, instead: &str) -> Result<()> {
     let place = Place::here()?;
     let named = pick.session.or(place.session).map(|name| Session::named(&place.project, &name));
     let selected = named.transpose()?.map(|session| session.name().to_owned());
-    tui::run(&place.project, tab, selected, &CONSOLE)
+    tui::run(&place.project, tab, selected, CONSOLE.output)
 }

@@ -63,12 +63,17 @@ impl Document {
         let lines = &lines[start..lines.len().min(chunk.first_line + CHUNK_LINES)];
         let mut colours = Vec::new();
         if let Some(syntax) = syntax_of(&file.change.path, &file.hunks()[0].lines[0].text) {
-            let (mut parser, mut scopes) = (ParseState::new(syntax), ScopeStack::new());
-            colours.extend(lines.iter().map(|line| {
-                let is_parsed =
-                    line.kind() != LineKind::Removed && line.text.len() <= MAX_LINE_SIZE;
-                let parsed = is_parsed.then(|| parse(&mut parser, &mut scopes, &shown(&line.text)));
-                parsed.flatten().unwrap_or_default()
+            // Each side is parsed as the file that it is: a removed line may open a string.
+            let [mut old, mut new] = [(); 2].map(|()| (ParseState::new(syntax), ScopeStack::new()));
+            let old_end = lines.iter().rposition(|line| line.kind() == LineKind::Removed);
+            colours.extend(lines.iter().enumerate().map(|(at, line)| {
+                let parse_as = |(parser, scopes): &mut _| {
+                    let is_short = line.text.len() <= MAX_LINE_SIZE;
+                    is_short.then(|| parse(parser, scopes, &shown(&line.text))).flatten()
+                };
+                let is_old = line.old.is_some() && Some(at) <= old_end;
+                let as_old = is_old.then(|| parse_as(&mut old)).flatten();
+                line.new.map_or(as_old, |_| parse_as(&mut new)).unwrap_or_default()
             }));
             colours.drain(..chunk.first_line - start);
         }

@@ -15,7 +15,7 @@ use crate::session::{
 use crate::trust::{self, Consent, Subject};
 use crate::tui::data::{Data, Entry};
 use crate::tui::dialog::Dialog;
-use crate::tui::effect::{Effect, Needs};
+use crate::tui::effect::Effect;
 use crate::{refuse, ship};
 
 pub fn new(data: &Data) -> Effect {
@@ -71,7 +71,7 @@ pub(super) fn options(name: NameChoice, agent: Choice, prompt: Option<String>) -
 
 pub fn attach(session: &Session) -> Effect {
     let mut session = session.clone();
-    Effect::job("Attaching", Needs::WholeTerminal, move |console| {
+    Effect::in_terminal("Attaching", move |console| {
         let parting = match session.status()?.agent_running {
             true => session.attach()?,
             false => session.launch(Launching::Attached, console.notify)?,

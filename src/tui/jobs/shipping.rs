@@ -8,8 +8,10 @@ use crate::session::Session;
 use crate::ship::{self, CommitRequest, PullRequestDraft, PushRequest};
 use crate::tui::dialog::Dialog;
 use crate::tui::diff::{Document, Selection};
-use crate::tui::effect::{Effect, Needs};
+use crate::tui::effect::Effect;
 use crate::tui::keys::Action;
+use crate::tui::theme::PLAIN;
+use crate::tui::widgets::text::prose;
 
 /// The lines are those of `document`, whatever has happened to the file since.
 pub fn comment(session: &Session, document: Arc<Document>, selection: Selection) -> Effect {
@@ -51,8 +53,8 @@ pub fn delete_comment(session: &Session, comment: &Comment) -> Effect {
 pub fn commit(session: &Session) -> Effect {
     let (title, session) = (format!("Commit to {}", session.branch()), session.clone());
     let commit = move |message, _| {
-        let signs = session.project.git_config().is_ok_and(|config| config.is_on("commit.gpgsign"));
-        Effect::job("Committing", if signs { Needs::Prompts } else { Needs::Nothing }, move |_| {
+        let signs = ship::user_signs(&session.project).unwrap_or(false);
+        Effect::job("Committing", signs, move |_| {
             let made = ship::commit(&session, &CommitRequest { message, ..Default::default() })?;
             Ok(Effect::say(format!("Committed {}: {}", made.id.to_hex_with_len(7), made.subject)))
         })
@@ -62,9 +64,9 @@ pub fn commit(session: &Session) -> Effect {
 }
 
 pub fn push(session: &Session) -> Effect {
-    let branch = session.record.push_as.clone().unwrap_or_else(|| session.branch());
+    let branch = ship::name_on_origin(session);
     let job = after_offering_to_sign(session, |session, request| {
-        Effect::job("Pushing", Needs::Prompts, move |console| {
+        Effect::in_terminal("Pushing", move |console| {
             let pushed = ship::push(&session, &request, console.notify)?;
             let news = if pushed.changed { "Pushed" } else { "There was nothing new to push from" };
             Ok(Effect::say(format!("{news} {} to {}.", pushed.branch, pushed.remote)))
@@ -92,7 +94,7 @@ pub fn pull_request(session: &Session) -> Effect {
             PullRequestDraft { title, body, draft: Some(kind == "draft"), ..Default::default() };
         after_offering_to_sign(&session, move |session, push| {
             let draft = PullRequestDraft { push, ..draft.clone() };
-            Effect::job("Opening a pull request", Needs::Prompts, move |console| {
+            Effect::in_terminal("Opening a pull request", move |console| {
                 let opened = ship::open_pull_request(&session, &draft, console.notify)?;
                 let news = if opened.created { "Opened" } else { "It has one already:" };
                 Ok(Effect::say(format!("{news} {}", opened.pull_request.url)))
@@ -112,7 +114,10 @@ fn after_offering_to_sign(
         Ok(match ship::unsigned_commits(&session)? {
             0 => next(false),
             unsigned => {
-                Dialog::new(format!("Sign {} first?", text::count(unsigned, "commit")), Vec::new())
+                let question = format!("Sign {} first?", text::count(unsigned, "commit"));
+                let detail =
+                    "You sign your commits, and the agent cannot. Signing changes their ids.";
+                Dialog::new(question, prose(detail, PLAIN))
                     .choice(Action::Yes, next(true))
                     .choice(Action::Unsigned, next(false))
                     .closable()

@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{Screen, those};
-use crate::trust::State;
 use crate::trust::review::{self, Mark, Review, Section};
+use crate::trust::{State, Subject};
 use crate::tui::Tab;
 use crate::tui::data::{Data, Request};
 use crate::tui::effect::Effect;
@@ -43,9 +43,9 @@ impl Setup {
                 "It has changed since you first saw it. Read it, then press a again.",
             ));
         }
-        if !self.summary.has_shown_the_end() {
+        if !self.summary.has_shown_all() {
             self.files = None;
-            self.summary.scroll(Motion::PageDown);
+            self.summary.read_on();
             return Some(Effect::say("There was more. Read on, then press a again."));
         }
         Some(jobs::approve_setup(
@@ -64,7 +64,11 @@ impl Screen for Setup {
             Some(State::Unapproved | State::Changed) => Span::styled("▲ not approved", ATTENTION),
             _ => Span::default(),
         };
-        let inside = canvas.panel(area, Pane::Detail, "Review setup commands", state, true);
+        let title = match request.map(|request| request.consent.subject()) {
+            Some(Subject::Config) | None => "Review setup commands",
+            Some(_) => "Review skills and MCP servers",
+        };
+        let inside = canvas.panel(area, Pane::Detail, title, state, true);
         let Some(request) = request else { return };
         let digest = request.consent.digest();
         if self.shown != digest {

@@ -1,7 +1,5 @@
 //! What keys and clicks do, in a real terminal.
 
-use serde_json::json;
-
 use super::{ASK, world};
 use crate::support::github::GitHubServer;
 use crate::support::{World, eventually, in_private_network};
@@ -26,31 +24,59 @@ fn it_needs_a_terminal_and_leaves_it_as_it_was() {
 }
 
 #[test]
+fn the_terminal_is_left_as_it_was_by_a_signal_during_or_after_an_attach() {
+    let world = world();
+    world.session_after("work", "true");
+    for (signal, detaches) in [("TERM", true), ("INT", true), ("TERM", false)] {
+        let script =
+            "stty -g > before; sh -c 'echo $$ > pid; exec git-tutti'; stty -g | cmp before";
+        let tmux = world.terminal(script);
+        tmux.wait_for("enter attach");
+        tmux.keys(&["Enter"]);
+        tmux.wait_until("the agent's screen", |it| it.contains("ready>") && !it.contains('│'));
+        if detaches {
+            tmux.keys(&["C-\\"]);
+            tmux.wait_for("enter attach");
+        }
+        world.sh(&format!("kill -{signal} $(cat pid)")).ok();
+        assert_eq!(tmux.exit_code(), 0);
+        assert_eq!(["alternate_on", "mouse_any_flag"].map(|mode| tmux.variable(mode)), ["0", "0"]);
+    }
+}
+
+#[test]
 fn sessions_are_started_messaged_stopped_and_archived() {
     let world = world();
     let tmux = world.terminal("git tutti");
     tmux.wait_for("No sessions yet");
     tmux.fill_in("n", "Agent: scripted", "Greet run: echo hello from the agent");
-    tmux.wait_for("│hello from the agent");
+    tmux.wait_for_all(&["│hello from the agent", "Started greet"]);
     tmux.fill_in("m", "Message to greet-run-echo-hello", "run: echo $((6 * 7))");
     tmux.wait_for("│42");
 
     // With no key pressed, one that needs the user turns up, and comes first.
     world.tutti(&["start", "asker", "--detach", "-p", &format!("run: {ASK}")]).ok();
     world.session_after("newest", "true");
-    tmux.wait_for("▲ needs you");
-    assert!(tmux.position_of("asker").1 < tmux.position_of("newest").1);
+    tmux.wait_until("the one that asks to be first of three", |screen| {
+        let rows: Vec<_> = screen.lines().skip(2).step_by(3).take(3).collect();
+        rows.iter().zip(["│ asker", "│ newest", "│▌greet"]).all(|(row, it)| row.starts_with(it))
+            && screen.contains("▲ needs you")
+    });
+    tmux.click("newest");
+    tmux.wait_for("▌newest");
     tmux.type_text("/ASK");
     tmux.wait_for("No match");
     tmux.type_text("\x15ask\r");
     tmux.wait_for("needs you: May I edit?");
     tmux.click("end search");
     tmux.confirm("i", "Interrupt asker?");
+    tmux.wait_for("Interrupted.");
     tmux.wait_until_gone("needs you");
 
-    tmux.click("newest");
+    tmux.type_text("/newest\r");
+    tmux.click("end search");
     tmux.confirm("x", "Stop newest?");
-    tmux.wait_for("It last said");
+    tmux.wait_for_all(&["It last said", "Stopped."]);
     tmux.keys(&["A", "Enter"]);
     tmux.wait_for("Archive newest?");
     tmux.click("n no");
@@ -58,90 +84,11 @@ fn sessions_are_started_messaged_stopped_and_archived() {
     assert_eq!(world.listed("newest")["state"], "stopped");
     let worktree = world.worktree_of("newest");
     tmux.confirm("A", "Archive newest?");
-    tmux.wait_for("enter unarchive");
+    tmux.wait_for_all(&["Archived newest.", "Press enter to bring it back", "enter unarchive"]);
     assert!(!worktree.exists());
     tmux.keys(&["Enter"]);
     tmux.wait_for("newest is back");
     assert!(worktree.join("README.md").exists());
-}
-
-#[test]
-fn changes_are_commented_on_marked_seen_and_shipped() {
-    in_private_network(|| {
-        let mut world = world();
-        let github = GitHubServer::start(&mut world);
-        world.session_after("work", "echo goodbye > README.md; seq -f 'row %g' 5000 > rows.txt");
-        let tmux = world.terminal("git tutti review");
-        let ((column, from), (_, to)) = (tmux.position_of("row 2"), tmux.position_of("row 4"));
-        tmux.type_text(&format!(
-            "\x1b[<0;{column};{from}M\x1b[<32;{column};{to}M\x1b[<0;{column};{to}m"
-        ));
-        tmux.wait_for("Comment on rows.txt:2-4");
-        tmux.type_text("Half a");
-        tmux.click("esc cancel");
-        tmux.keys(&["v", "k", "k"]);
-        tmux.fill_in("c", "Half a", " thought");
-        tmux.wait_for("lines 2-4 · not sent yet");
-        tmux.click("- hello");
-        tmux.wait_for("Comment on README.md:1 (old)");
-        tmux.type_text("Keep this\r");
-        tmux.click("old line 1");
-        tmux.fill_in("c", "Edit comment", " line");
-        tmux.wait_for("┃ Keep this line");
-        let comments = world.tutti(&["comments", "--json"]).json();
-        let places = comments
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| json!([it["side"], it["line"], it["end_line"], it["text"]]));
-        assert_eq!(
-            json!(places.collect::<Vec<_>>()),
-            json!([["old", 1, 1, "Keep this line"], ["new", 2, 4, "Half a thought"]])
-        );
-        tmux.click("old line 1");
-        tmux.confirm("x", "Delete this comment?");
-        tmux.wait_for("1 comment to send");
-
-        tmux.keys(&["g", "Space"]);
-        assert!(!tmux.wait_for("1/2 seen").contains("goodbye"));
-        world.write(world.worktree_of("work").join("README.md"), "edited by hand\n");
-        tmux.wait_for("0/2 seen");
-        tmux.type_text("/row 4321\r");
-        tmux.wait_for("row 4322");
-        // More than a terminal hands over at once.
-        tmux.type_text(&format!("G{}", "\x1b[<64;60;20M".repeat(200)));
-        tmux.wait_for("row 4400");
-
-        tmux.fill_in("C", "Commit to tutti/work", "Add rows");
-        tmux.wait_for("Committed");
-        assert_eq!(world.git(&["log", "-1", "--format=%s", "tutti/work"]), "Add rows");
-        assert_eq!(world.git(&["ls-remote", "origin", "tutti/work"]), "");
-        tmux.confirm("p", "Push tutti/work?");
-        tmux.wait_for("Pushed tutti/work to origin");
-        assert!(
-            world
-                .git(&["ls-remote", "origin", "tutti/work"])
-                .starts_with(&world.git(&["rev-parse", "tutti/work"]))
-        );
-        github.add_check("lint", Some("FAILURE"), "");
-        tmux.fill_in("P", "Open as: ready for review", "\tRows");
-        tmux.wait_for("Opened https://github.com/acme/shop/pull/");
-        tmux.keys(&["1"]);
-        tmux.wait_for("draft ✗ failing: CI / lint");
-    });
-}
-
-#[test]
-fn a_failure_is_explained_and_what_was_typed_is_kept() {
-    let world = world();
-    world.write(".git/hooks/pre-commit", "#!/bin/sh\necho the hook objects; exit 1\n");
-    world.session_after("work", "echo new > new.txt");
-    let tmux = world.terminal("git tutti review");
-    tmux.wait_for("new.txt");
-    tmux.fill_in("C", "Commit to", "A long message");
-    assert!(tmux.wait_for("Committing failed").contains("the hook objects"));
-    tmux.keys(&["Enter", "C"]);
-    tmux.wait_for("› A long message");
 }
 
 #[test]
@@ -154,47 +101,97 @@ fn checkpoints_are_taken_restored_and_undone() {
     tmux.wait_for("+ first turn");
     world.write(&notes, "by hand\n");
     tmux.fill_in("t", "Take a checkpoint", "my edit");
-    assert!(tmux.wait_for("+ by hand").contains("my edit"));
+    tmux.wait_for_all(&["+ by hand", "my edit"]);
     tmux.keys(&["j"]);
     tmux.confirm("r", "Restore checkpoint 2?");
-    tmux.wait_for("u undo");
-    eventually("the turn's file is back", || world.read(&notes) == "first turn\n");
+    tmux.wait_for_all(&["u undo", "Press u to take that back"]);
+    assert_eq!(world.read(&notes), "first turn\n");
     tmux.confirm("u", "Take back the last restore?");
-    eventually("the edit is back", || world.read(&notes) == "by hand\n");
+    eventually("the edit is back", || fs_err::read(&notes).is_ok_and(|it| it == b"by hand\n"));
 }
 
 #[test]
 fn only_setup_commands_that_have_been_on_screen_are_approved() {
     let world = world();
-    let config = |last: &str| {
-        format!(
-            "[setup]\nrun = [{}'{last}']\n",
-            (0..20).map(|n| format!("'echo {n}', ")).collect::<String>()
-        )
+    // Replaced in one step, so that the interface never reads half of it.
+    let write_config = |last: &str| {
+        let echoes: String = (0..40).map(|n| format!("'echo {n}', ")).collect();
+        world.write("../next.toml", format!("[setup]\nrun = [{echoes}'{last}']\n"));
+        world.sh("mv ../next.toml tutti.toml").ok();
     };
     let state = || world.tutti(&["trust", "status", "--json"]).json()["state"].clone();
-    world.write("tutti.toml", config("touch first"));
+    write_config("touch first");
     let tmux = world.terminal("git tutti");
     tmux.wait_for("not approved");
     tmux.confirm("n", "Review setup commands first?");
     tmux.wait_for("New session");
     tmux.keys(&["Enter"]);
-    tmux.wait_for("Skipped, as it is not approved: setup");
+    tmux.wait_for_all(&["Skipped, as it is not approved: setup", "Started scripted."]);
 
     tmux.keys(&["5"]);
-    assert!(!tmux.wait_for("echo 0").contains("touch first"));
-    tmux.keys(&["a"]);
-    tmux.wait_for("touch first");
-    world.write("tutti.toml", config("touch second"));
-    tmux.wait_until_gone("touch first");
+    tmux.wait_for("echo 0");
     tmux.keys(&["G"]);
-    tmux.wait_for("touch second");
+    tmux.wait_for("touch first");
+    // The end has been on screen, but not the middle.
+    tmux.keys(&["a"]);
+    tmux.wait_for_all(&["There was more", "echo 20"]);
+    write_config("touch second");
+    tmux.wait_for("echo 0");
     tmux.keys(&["a"]);
     tmux.wait_for("It has changed since you first saw it");
+    for next in ["echo 20", "touch second"] {
+        tmux.keys(&["a"]);
+        tmux.wait_for_all(&["There was more", next]);
+    }
     assert_eq!(state(), "unapproved");
     tmux.confirm("a", "Run setup and dev servers now?");
-    tmux.wait_for("They are set up");
+    tmux.wait_for_all(&["They are set up", "✓ approved"]);
     assert!(world.worktree_of("scripted").join("second").exists());
     tmux.confirm("x", "Take your approval back?");
-    eventually("the approval has ended", || state() != "approved");
+    tmux.wait_for("Revoked.");
+    assert_ne!(state(), "approved");
+}
+
+#[test]
+fn skills_and_servers_have_a_review_of_their_own() {
+    let world = world();
+    world.commit("tutti.toml", "[check]\nrun = 'true'\n");
+    world.commit(".claude/skills/deploy/SKILL.md", "Ship on Fridays.\n");
+    world.commit(".mcp.json", r#"{"mcpServers": {"docs": {"command": "serve-docs"}}}"#);
+    let states = || {
+        [&[][..], &["--extensions"]].map(|flags| {
+            world.tutti(&["trust", "status", "--json"]).args(flags).json()["state"].clone()
+        })
+    };
+    let tmux = world.terminal("git tutti");
+    tmux.wait_for("No sessions yet");
+    tmux.keys(&["5", "o"]);
+    tmux.wait_for_all(&["Review skills and MCP servers", "docs: serve-docs", "deploy/SKILL.md"]);
+    tmux.keys(&["v"]);
+    tmux.wait_for("Ship on Fridays.");
+    tmux.keys(&["a"]);
+    tmux.wait_for("✓ approved");
+    assert_eq!(states(), ["unapproved", "approved"]);
+    tmux.confirm("x", "Take your approval back?");
+    tmux.wait_for("Revoked.");
+    assert_ne!(states()[1], "approved");
+}
+
+#[test]
+fn issues_are_imported_by_number_or_label() {
+    in_private_network(|| {
+        let mut world = world();
+        let github = GitHubServer::start(&mut world);
+        github.add_issue(3, "Crash on save", "", &[]);
+        github.add_issue(5, "Typo in help", "", &["good first issue"]);
+        let tmux = world.terminal("git tutti board");
+        tmux.wait_for("No cards yet");
+        tmux.fill_in("I", "Their numbers", "good first");
+        tmux.wait_for_all(&["Importing failed", "has no label `good first`"]);
+        tmux.keys(&["Enter"]);
+        tmux.fill_in("I", "› good first", " issue");
+        tmux.wait_for_all(&["Imported 1 card.", "#1 Typo in help", "from a tracker"]);
+        tmux.fill_in("I", "Their numbers", "#3, 5");
+        tmux.wait_for_all(&["Imported 1 card, and skipped 1", "#2 Crash on save"]);
+    });
 }

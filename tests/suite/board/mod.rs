@@ -5,6 +5,7 @@ mod import;
 mod interface;
 mod journey;
 mod screens;
+mod shipping;
 
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
@@ -67,7 +68,8 @@ impl World {
 }
 
 impl Tmux<'_> {
-    /// Where `text` begins on screen, counted from 1 as the mouse does.
+    /// Where `text` begins on screen, counted from 1 as the mouse does. Whatever could still move
+    /// it, such as a job's last word, has to be waited for first.
     #[track_caller]
     fn position_of(&self, text: &str) -> (usize, usize) {
         let screen = self.wait_for(text);
