@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::flow::{claim, is_busy, refresh_card, session_of};
+use super::flow::{claim, is_busy, session_of};
+use super::refresh::refresh_card;
 use super::{Card, Check, Column, Outcome, deck};
 use crate::agent::TurnEvent;
 use crate::base::object_id::Id;

@@ -2,17 +2,14 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rayon::prelude::*;
 
-use super::finish::measure;
-use super::{Approval, Card, Check, Column, Origin, deck};
+use super::refresh::refresh_card;
+use super::{Approval, Card, Column, Origin, deck};
 use crate::base::Notify;
 use crate::base::files::Lock;
 use crate::checkpoint::{History, Kind};
 use crate::repo::Project;
-use crate::session::{
-    self, Console, Delivery, Launching, Name, NameChoice, Session, StartOptions, State,
-};
+use crate::session::{self, Console, Delivery, Launching, Name, NameChoice, Session, StartOptions};
 use crate::trust::Approved;
 use crate::{refuse, ship};
 
@@ -166,59 +163,5 @@ pub(super) fn session_of(project: &Project, card: &Card) -> Result<Session> {
 /// Whether a turn is under way, or a message waits to begin one.
 pub(super) fn is_busy(session: &Session) -> Result<bool> {
     let status = session.status()?;
-    let is_in_turn = matches!(status.state, State::Working | State::NeedsYou);
-    Ok(is_in_turn || (status.agent_running && status.queued > 0))
-}
-
-/// Notices what no supervisor reported: edits by hand, and a start or a check that was cut off.
-/// One card that cannot be looked at does not hold up the others.
-pub fn refresh(project: &Project, sessions: &[Session], notify: Notify) -> Result<()> {
-    deck::all(project)?.par_iter().for_each(|card| {
-        if let Err(error) = refresh_card(project, card, sessions) {
-            notify(&format!("card {} may be out of date: {error:#}", card.id));
-        }
-    });
-    Ok(())
-}
-
-pub(super) fn refresh_card(project: &Project, seen: &Card, sessions: &[Session]) -> Result<()> {
-    let mut next = seen.clone();
-    let mut _claim = None;
-    match (seen.column, seen.session_among(sessions), &seen.outcome) {
-        (Column::Doing, None, _) if seen.session.is_none() => {
-            _claim = claim(project, seen.id)?;
-            if _claim.is_some() {
-                next.move_to(Column::Todo);
-            }
-        }
-        (Column::Doing, Some(session), _)
-            if seen.checking && session.status()?.supervisor_pid.is_none() =>
-        {
-            _claim = claim(project, seen.id)?;
-            if _claim.is_some() {
-                let check = Check::NotRun { reason: "it was cut off".into() };
-                next.outcome = Some(measure(session, check)?);
-                next.move_to(Column::Review);
-            }
-        }
-        (Column::Review | Column::Done, Some(session), Some(outcome))
-            if session.snapshot()?.files != outcome.tree.0 =>
-        {
-            let now = measure(session, outcome.check.clone())?;
-            next.outcome = Some(super::Outcome { outdated: true, ..now });
-            next.move_to(Column::Review);
-        }
-        _ => {}
-    }
-    if next == *seen {
-        return Ok(());
-    }
-    let replace = |card: &mut Card| {
-        // Whoever changed it meanwhile knew more.
-        if card == seen {
-            *card = next;
-        }
-        Ok(())
-    };
-    deck::update(project, seen.id, replace).map(drop)
+    Ok(status.state.is_in_turn() || (status.agent_running && status.queued > 0))
 }

@@ -5,15 +5,15 @@ mod deck;
 mod finish;
 mod flow;
 pub mod import;
+mod refresh;
 mod run;
-mod watch;
 
 pub use card::{Approval, Card, Check, Column, Draft, Origin, Outcome};
 pub use deck::get as stored;
 pub use finish::{finish, observe};
-pub use flow::{Recipe, approve, refresh, remove, send_back, start};
+pub use flow::{Recipe, approve, remove, send_back, start};
+pub use refresh::refresh;
 pub use run::run;
-pub use watch::Watch;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -35,14 +35,14 @@ pub fn add(project: &Project, draft: Draft) -> Result<Card> {
     deck::change(project, "add a card", |deck| Ok(deck.add(draft)))
 }
 
-/// Every card as it is stored, oldest first. [`refresh`] first notices what changed unobserved.
+/// Every card as it is stored, oldest first. [`refresh()`] first notices what changed unobserved.
 pub fn list(project: &Project, sessions: &[Session]) -> Result<Vec<Listed>> {
     deck::all(project)?.into_iter().map(|card| Listed::of(card, sessions)).collect()
 }
 
 pub fn show(project: &Project, id: u32) -> Result<Listed> {
     let sessions = Session::all(project)?;
-    flow::refresh_card(project, &deck::get(project, id)?, &sessions)?;
+    refresh::refresh_card(project, &deck::get(project, id)?, &sessions)?;
     Listed::of(deck::get(project, id)?, &sessions)
 }
 
@@ -59,8 +59,7 @@ impl Listed {
 
     /// Whether it is the agent's state that tells how the card stands.
     pub fn is_with_agent(&self) -> bool {
-        self.card.column == Column::Doing
-            || matches!(self.state, Some(State::Working | State::NeedsYou))
+        self.card.column == Column::Doing || self.state.is_some_and(State::is_in_turn)
     }
 
     /// Where the work stands within its column, in a word or two.

@@ -9,11 +9,11 @@ use anyhow::Result;
 
 use super::finish::reports_turns;
 use super::flow::{Recipe, claim, options_for, start_claimed};
-use super::{Card, Column, Listed, Origin, Watch, deck, list, refresh};
+use super::{Card, Column, Listed, Origin, deck, list, refresh};
 use crate::base::text;
 use crate::config::Access;
 use crate::repo::Project;
-use crate::session::{Console, Session, State};
+use crate::session::{Console, Session, State, Watch};
 use crate::{refuse, trust};
 
 /// A supervisor that is killed changes no file, and an agent is idle for a moment before its first
@@ -88,7 +88,7 @@ fn is_active(listed: &Listed, sessions: &[Session]) -> Result<bool> {
     let is_settling =
         status.since.duration_until(jiff::Timestamp::now()).unsigned_abs() < SETTLING_TIME;
     Ok(match listed.state {
-        Some(State::Starting | State::Working | State::NeedsYou) => true,
+        Some(state) if state.is_at_work() => true,
         // One that does not report its turns may only be quiet.
         Some(State::Idle) if !reports_turns(session)? => true,
         Some(State::Idle | State::Stopped) => {

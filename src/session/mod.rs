@@ -24,6 +24,7 @@ mod state;
 mod supervisor;
 mod terminal;
 mod turns;
+mod watch;
 mod wire;
 mod worktree;
 
@@ -48,6 +49,7 @@ pub use state::{Server, ServerState, State, Status};
 pub use supervisor::{Event, Observer, OnEvent, supervise};
 pub use terminal::Parting;
 pub use turns::Turn;
+pub use watch::Watch;
 pub use worktree::Spare;
 
 use crate::base::files::{self, Lock};

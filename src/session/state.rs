@@ -24,6 +24,17 @@ pub enum State {
     Archived,
 }
 
+impl State {
+    pub fn is_in_turn(self) -> bool {
+        matches!(self, Self::Working | Self::NeedsYou)
+    }
+
+    /// In a turn, or on the way to its first.
+    pub fn is_at_work(self) -> bool {
+        self.is_in_turn() || self == Self::Starting
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ServerState {

@@ -5,7 +5,6 @@ use gix::ObjectId;
 
 use super::authorship::commits_made_in;
 use super::base::BaseBranch;
-use super::sync::is_at_work;
 use super::three_way::ThreeWay;
 use super::tracking::Shipped;
 use super::{branch, changes};
@@ -26,7 +25,7 @@ pub fn finished(project: &Project, notify: Notify) -> Result<Vec<Session>> {
     for session in Session::all(project)?.into_iter().filter(Session::has_worktree) {
         let status = session.status()?;
         match is_merged(&session) {
-            Ok(true) if is_at_work(&status) || status.queued > 0 => {
+            Ok(true) if status.state.is_at_work() || status.queued > 0 => {
                 notify(&format!("{} is merged, but its agent is still at work", session.name()));
             }
             Ok(true) => finished.push(session),

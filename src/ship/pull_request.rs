@@ -1,18 +1,17 @@
-//! Opening a session's pull request, and starting a session on someone else's.
+//! Opening a session's pull request.
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::base::{BaseBranch, tip};
+use super::base::BaseBranch;
+use super::branch;
 use super::push::{PushRequest, Pushed, push};
 use super::tracking::{self, Shipped};
-use super::{branch, sync};
 use crate::base::{Notify, text};
 use crate::forge::{GitHub, NewPullRequest, PullRequest, asking};
 use crate::refuse;
-use crate::repo::Project;
-use crate::session::{Base, Session};
+use crate::session::Session;
 
 const TITLE_LENGTH: usize = 72;
 /// GitHub takes no longer one.
@@ -132,26 +131,4 @@ fn describe(session: &Session, tip: ObjectId) -> Result<(String, String)> {
         status.last_message.into_iter().chain(asked).collect::<Vec<_>>().join("\n\n"),
     );
     Ok((title, body[..body.floor_char_boundary(BODY_SIZE)].to_owned()))
-}
-
-/// Fetches a pull request as the start of a session. Its files count as a stranger's.
-pub fn pull_request_base(project: &Project, number: u64, notify: Notify) -> Result<Base> {
-    let github = GitHub::of(project)?;
-    let (pull_request, remote) = (asking(|| github.pull_request(number))?, &github.remote);
-    if !pull_request.is_open() {
-        notify(&format!("pull request #{number} is {}", pull_request.standing()));
-    }
-    sync::fetch(project, remote)?;
-    let commit = sync::fetch_commit(project, remote, &format!("refs/pull/{number}/head"))?;
-    let base_branch = format!("refs/remotes/{remote}/{}", pull_request.base_branch);
-    let origin = &github.origin;
-    let is_on_origin = pull_request.head_repository.is_some_and(|(owner, name)| {
-        owner.eq_ignore_ascii_case(&origin.owner) && name.eq_ignore_ascii_case(&origin.name)
-    });
-    Ok(Base::Foreign {
-        commit,
-        base_branch: tip(project, &base_branch)?.map(|_| base_branch),
-        push_as: is_on_origin.then_some(pull_request.head_branch),
-        pull_request: Some(number),
-    })
 }

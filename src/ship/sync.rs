@@ -1,23 +1,18 @@
 //! Bringing a session up to date with its base branch, and with what others pushed to its own.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use gix::ObjectId;
 
 use super::base::{BaseBranch, Target};
 use super::branch;
+use super::fetch::fetch_branch;
 use super::push::Destination;
 use super::tracking::Shipped;
 use super::update::Update;
 use crate::base::bytes::Bytes;
 use crate::base::object_id::Id;
-use crate::base::{Notify, Problem, progress, text};
+use crate::base::{Notify, text};
 use crate::refuse;
-use crate::repo::Project;
-use crate::session::{Session, State, Status};
-
-const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-prune", "--no-recurse-submodules"];
+use crate::session::Session;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SyncRequest {
@@ -65,39 +60,11 @@ pub enum Synced {
     },
 }
 
-/// Fetches each remote that a base branch of these sessions follows, once.
-pub fn fetch_bases(project: &Project, sessions: &[Session]) -> Result<()> {
-    let mut remotes = BTreeSet::new();
-    for session in sessions {
-        remotes.extend(BaseBranch::of(session)?.and_then(|base| Some(base.upstream?.remote)));
-    }
-    remotes.iter().try_for_each(|remote| fetch(project, remote))
-}
-
-pub(super) fn fetch(project: &Project, remote: &str) -> Result<()> {
-    progress::announce(&format!("fetching {remote}"));
-    project.git(FETCH).args(["--", remote]).run().map_err(|error| {
-        let fix = format!("check your access with `git fetch {remote}`; `git tutti sync --no-fetch` works without it");
-        Problem::of(&error).fix(fix).into()
-    })
-}
-
-/// Fetches one ref of a remote, and leaves no ref for it.
-pub(super) fn fetch_commit(project: &Project, remote: &str, name: &str) -> Result<ObjectId> {
-    let passing = format!("refs/tutti/fetched/{}", uuid::Uuid::new_v4());
-    let fetch = project.git(FETCH).args(["--no-tags", "--no-write-fetch-head", "--", remote]);
-    progress::announce(&format!("fetching {name}"));
-    fetch.arg(format!("{name}:{passing}")).run()?;
-    let commit = project.git(["rev-parse", "--verify", &passing]).id();
-    project.quiet_git(["update-ref", "-d", &passing]).run()?;
-    commit
-}
-
-/// Call [`fetch_bases`] first. This stops after the first branch that conflicts.
+/// Call [`super::fetch_bases`] first. This stops after the first branch that conflicts.
 pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<Vec<Synced>> {
     let (project, name) = (&session.project, session.name());
     session.require_worktree()?;
-    if is_at_work(&session.status()?) {
+    if session.status()?.state.is_at_work() {
         refuse!("the agent of session {name} is at work, and its files would change under it";
             "run `git tutti wait -s {name}` or `git tutti interrupt -s {name}` first");
     }
@@ -149,20 +116,14 @@ pub fn sync(session: &Session, request: SyncRequest, notify: Notify) -> Result<V
     Ok(steps)
 }
 
-pub(super) fn is_at_work(status: &Status) -> bool {
-    matches!(status.state, State::Starting | State::Working | State::NeedsYou)
-}
-
 fn pushed_by_others(session: &Session, shipped: &Shipped) -> Result<Option<Target>> {
     if session.project.git_config()?.get("remote.origin.url").is_none() {
         return Ok(None);
     }
-    let (project, to) = (&session.project, Destination::of(session)?);
-    let there = format!("refs/heads/{}", to.branch);
-    if !project.git(["ls-remote", "--exit-code", "--", &to.remote, &there]).succeeds()? {
+    let to = Destination::of(session)?;
+    let Some(commit) = fetch_branch(&session.project, &to.remote, &to.branch)? else {
         return Ok(None);
-    }
-    let commit = fetch_commit(project, &to.remote, &there)?;
+    };
     let seen = shipped.remote_tip.map_or(session.record.base, |id| id.0);
     Ok((commit != seen).then(|| Target { name: format!("the remote's {}", to.branch), commit }))
 }

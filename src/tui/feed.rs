@@ -12,10 +12,10 @@ use super::app::App;
 use super::data::{DiffKey, Listing, LoadedDiff, Setup};
 use super::effect::{Effect, Work};
 use crate::base::bytes;
-use crate::board::{self, Watch};
+use crate::board;
 use crate::checkpoint::Details;
 use crate::repo::Project;
-use crate::session::{Console, Output, Session, State};
+use crate::session::{Console, Output, Session, State, Watch};
 use crate::ship::{self, Overview, Range};
 
 /// The least time between two readings, and between two pictures of an agent's screen.

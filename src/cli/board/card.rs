@@ -2,16 +2,16 @@
 
 use std::io::{self, Read};
 
-use anstyle::Style;
 use anyhow::{Context, Result};
 
+use super::print;
 use super::start::Flags;
-use crate::base::text;
-use crate::board::{self, Check, Column, Draft, Listed, import};
-use crate::cli::console::{self, ATTENTION, BAD, BOLD, DIM};
+use crate::base::{progress, text};
+use crate::board::{self, Column, Draft, import};
+use crate::cli::console;
 use crate::cli::sessions::CONSOLE;
 use crate::repo::{Place, Project};
-use crate::session::{Delivery, Session, State};
+use crate::session::{Delivery, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -99,13 +99,10 @@ impl Command {
         let project = &place.project;
         match self {
             Self::Add { title, body, format } => {
-                let id =
-                    board::add(project, Draft::local(&format!("{title}\n{}", read_body(body)?))?)?
-                        .id;
-                One { id, format }.say(
-                    project,
-                    format!("Added card {id}. `git tutti card start {id}` starts it."),
-                )
+                let draft = Draft::local(&format!("{title}\n{}", read_body(body)?))?;
+                let id = board::add(project, draft)?.id;
+                let news = format!("Added card {id}. `git tutti card start {id}` starts it.");
+                One { id, format }.say(project, news)
             }
             Self::Import { numbers, label, stdin, format } => {
                 let drafts = match stdin {
@@ -121,23 +118,23 @@ impl Command {
             }
             Self::List { column, format } => {
                 let sessions = Session::all(project)?;
-                board::refresh(project, &sessions, &console::notice)?;
+                let refresh = || board::refresh(project, &sessions, &console::notice);
+                progress::during("looking at the cards' files", refresh)?;
                 let mut cards = board::list(project, &sessions)?;
                 cards.retain(|listed| column.is_none_or(|column| listed.card.column == column));
-                print_list(&cards, format.json, "no cards; add one with `git tutti card add TITLE`")
+                print::list(
+                    &cards,
+                    format.json,
+                    "no cards; add one with `git tutti card add TITLE`",
+                )
             }
             Self::Show(one) => one.show(project),
             Self::Start { one, flags } => {
                 let (consent, recipe) = flags.recipe(&place)?;
                 let card = board::start(project, one.id, &recipe, consent.approved(), &CONSOLE)?;
-                let name = card.session.unwrap_or_default();
-                one.say(
-                    project,
-                    format!(
-                        "Started card {} in session {name}. `git tutti attach -s {name}` shows it.",
-                        one.id
-                    ),
-                )
+                let (id, name) = (card.id, card.session.unwrap_or_default());
+                let next = format!("`git tutti attach -s {name}` shows it");
+                one.say(project, format!("Started card {id} in session {name}. {next}."))
             }
             Self::Finish(one) => {
                 board::finish(project, one.id, CONSOLE.output).and_then(|_| one.show(project))
@@ -145,21 +142,13 @@ impl Command {
             Self::Approve(one) => {
                 let card = board::approve(project, &board::stored(project, one.id)?)?;
                 card.outcome.and_then(|it| it.caution()).into_iter().for_each(console::notice);
-                let approval = card.approval;
-                let approval =
-                    text::harmless(approval.map(|it| it.to_string()).unwrap_or_default());
-                one.say(
-                    project,
-                    format!("Approved card {}: {approval}. Nothing was merged or pushed.", one.id),
-                )
+                let approval = card.approval.map(|it| text::harmless(it.to_string()));
+                let news = format!("Approved card {}: {}.", one.id, approval.unwrap_or_default());
+                one.say(project, format!("{news} Nothing was merged or pushed."))
             }
             Self::Return { one, text } => {
-                let when = match board::send_back(
-                    project,
-                    one.id,
-                    &text.unwrap_or_default(),
-                    &console::notice,
-                )? {
+                let text = text.unwrap_or_default();
+                let when = match board::send_back(project, one.id, &text, &console::notice)? {
                     Delivery::Delivered => "",
                     Delivery::Queued => " The agent gets it once it is free.",
                 };
@@ -192,47 +181,6 @@ impl One {
         if self.format.json {
             return console::print_json(&listed);
         }
-        let card = &listed.card;
-        console::print(format!("{BOLD}#{} {}{BOLD:#}", card.id, text::harmless(&card.title)))?;
-        for (label, value) in
-            [("Column", card.column.to_string())].into_iter().chain(listed.facts())
-        {
-            console::print(format!("{DIM}{label:9}{DIM:#}{}", text::summary(&value, 2000)))?;
-        }
-        for (heading, text) in card.texts() {
-            let lines = text.trim_end().lines().map(|line| format!("\n  {}", text::harmless(line)));
-            console::print(format!("\n{BOLD}{heading}{BOLD:#}{}", lines.collect::<String>()))?;
-        }
-        Ok(())
+        print::card(&listed)
     }
-}
-
-pub fn print_list(cards: &[Listed], json: bool, if_empty: &str) -> Result<()> {
-    if json {
-        return console::print_json(&cards);
-    }
-    if cards.is_empty() {
-        console::notice(if_empty);
-        return Ok(());
-    }
-    let row = |listed: &Listed| {
-        let card = &listed.card;
-        let style = match (card.column, listed.state, card.outcome.as_ref().map(|it| &it.check)) {
-            (_, Some(State::NeedsYou), _) => ATTENTION,
-            (Column::Doing, Some(State::Failed), _)
-            | (Column::Review, _, Some(Check::Failed { .. })) => BAD,
-            _ => Style::new(),
-        };
-        [
-            (BOLD, card.id.to_string()),
-            (Style::new(), card.column.to_string()),
-            (style, listed.progress()),
-            (DIM, card.session.clone().unwrap_or_default()),
-            (Style::new(), text::summary(&card.title, 72)),
-        ]
-    };
-    console::print_table(
-        ["ID", "COLUMN", "STATE", "SESSION", "TITLE"],
-        cards.iter().map(row).collect(),
-    )
 }

@@ -1,6 +1,7 @@
 //! Cards, and the commands that open the full-screen interface.
 
 mod card;
+mod print;
 mod run;
 mod start;
 

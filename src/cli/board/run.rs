@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 
-use super::card::print_list;
+use super::print;
 use super::start::Flags;
 use crate::base::text;
 use crate::board::{self, Column, Listed};
@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let place = Place::here()?;
     let (_, recipe) = arguments.flags.recipe(&place)?;
     let cards = board::run(&place.project, arguments.jobs, &recipe, &CONSOLE, &report)?;
-    print_list(&cards, arguments.json, "there was nothing in todo")?;
+    print::list(&cards, arguments.json, "there was nothing in todo")?;
     let halted =
         cards.iter().map(|listed| &listed.card).filter(|card| card.column == Column::Doing);
     let halted: Vec<_> = halted.map(|card| card.id.to_string()).collect();

@@ -1,7 +1,8 @@
 //! Jobs on cards.
 
+use super::delivered;
 use super::sessions::{choose, options};
-use super::{after_offering_review, consent, delivered};
+use super::setup::{after_offering_review, consent};
 use crate::base::text;
 use crate::board::{self, Card, Draft, Outcome, import};
 use crate::trust::Consent;

@@ -1,22 +1,21 @@
-//! Jobs on sessions and their checkpoints.
+//! Jobs on sessions.
 
 use anyhow::Result;
 
-use super::{after_offering_review, consent, delivered};
+use super::delivered;
+use super::setup::{after_offering_review, consent};
 use crate::agent::{self, Choice};
 use crate::base::text;
-use crate::checkpoint::Kind;
 use crate::config::UserConfig;
 use crate::repo::Project;
 use crate::session::{
-    self, Base, Console, Launching, Name, NameChoice, OnLoss, Parting, Restore, RestoreTarget,
-    Session, SetupState, StartOptions, State,
+    self, Base, Console, Launching, Name, NameChoice, OnLoss, Parting, Session, StartOptions,
 };
-use crate::trust::{self, Consent, Subject};
-use crate::tui::data::{Data, Entry};
+use crate::ship;
+use crate::trust::{self, Consent};
+use crate::tui::data::Data;
 use crate::tui::dialog::Dialog;
 use crate::tui::effect::Effect;
-use crate::{refuse, ship};
 
 pub fn new(data: &Data) -> Effect {
     let (project, agents) = (data.listing.project.clone(), data.setup.agents.clone());
@@ -163,93 +162,4 @@ pub fn unarchive(session: &Session, data: &Data) -> Effect {
         Ok(Effect::say(format!("{} is back.", session.name())))
     });
     after_offering_review(data, Consent::skipped, job)
-}
-
-pub fn take_checkpoint(session: &Session) -> Effect {
-    let session = session.clone();
-    let take = move |label: String, _| {
-        Effect::background("Taking a checkpoint", move |console| {
-            let taken =
-                session.checkpoint(Kind::Manual, Some(label).filter(|label| !label.is_empty()))?;
-            taken.notices().for_each(|notice| (console.notify)(&notice));
-            let news = if taken.created { "Took" } else { "Nothing has changed since" };
-            Ok(Effect::say(format!("{news} checkpoint {}.", taken.id)))
-        })
-    };
-    Dialog::input("Take a checkpoint", "Give it a label if you like.", take)
-        .may_be_empty(true)
-        .into()
-}
-
-/// Without an `id`, it takes back the last restore.
-pub fn restore(entry: &Entry, id: Option<u32>) -> Effect {
-    let session = entry.session.clone();
-    let interrupt = matches!(entry.status.state, State::Working | State::NeedsYou);
-    let job = Effect::background("Restoring", move |console| {
-        let target = id
-            .map_or(RestoreTarget::Undo, |id| RestoreTarget::Checkpoint { id, paths: Vec::new() });
-        let restored = session.restore(Restore { target, interrupt })?;
-        let later = session.commits_since(&restored)?;
-        if !later.is_empty() {
-            (console.notify)(&format!(
-                "These later commits stay on the branch: {}.",
-                text::some_of(later)
-            ));
-        }
-        let (written, removed) =
-            (text::count(restored.written.len(), "file"), restored.removed.len());
-        Ok(Effect::say(format!(
-            "Wrote {written} and removed {removed}. Press u to take that back."
-        )))
-    });
-    let question =
-        id.map_or("Take back the last restore?".into(), |id| format!("Restore checkpoint {id}?"));
-    let first = if interrupt { "This interrupts the agent first. " } else { "" };
-    let detail = format!(
-        "{first}Whatever it overwrites or removes is saved in a new checkpoint. Commits stay."
-    );
-    Dialog::confirm(question, &detail, job).into()
-}
-
-/// Approves only what has this digest, which is what was on screen.
-pub fn approve_setup(project: &Project, subject: Subject, digest: String) -> Effect {
-    let project = project.clone();
-    Effect::background("Approving", move |_| {
-        let consent = trust::examine(&project, subject)?;
-        if consent.digest() != Some(digest) {
-            refuse!("{} has changed since it was shown, so it was not approved", consent.title(); "read it again");
-        }
-        let consent = consent.approve(&project)?;
-        let mut behind = Session::all(&project)?;
-        let has_setup =
-            subject == Subject::Config && consent.approved().is_some_and(Session::has_setup);
-        behind.retain(|it| has_setup && it.has_worktree() && it.record.setup != SetupState::Done);
-        let offer = if behind.is_empty() { Effect::Nothing } else { catch_up(behind) };
-        Ok(Effect::say(format!("Approved {}.", consent.title())).and(offer))
-    })
-}
-
-fn catch_up(sessions: Vec<Session>) -> Effect {
-    let detail = format!(
-        "These sessions started without it: {}.",
-        text::some_of(sessions.iter().map(Session::name))
-    );
-    let job = Effect::background("Setting up", move |console| {
-        for mut session in sessions {
-            if let Some(approved) = trust::check(&session.project)?.require()? {
-                session.catch_up(approved, console)?;
-            }
-        }
-        Ok(Effect::say("They are set up."))
-    });
-    Dialog::confirm("Run setup and dev servers now?", &detail, job).into()
-}
-
-pub fn revoke_setup(project: &Project, subject: Subject) -> Effect {
-    let project = project.clone();
-    let job = Effect::background("Revoking", move |_| {
-        trust::revoke(&project, subject).map(|_| Effect::say("Revoked."))
-    });
-    Dialog::confirm("Take your approval back?", "Nothing new runs until you approve it again.", job)
-        .into()
 }

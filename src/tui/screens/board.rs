@@ -70,8 +70,7 @@ impl Board {
         let column = listed.card.column;
         let is_gone = matches!(listed.state, Some(State::Archived | State::Missing));
         let is_open = listed.card.session.is_some() && !is_gone;
-        let is_busy =
-            matches!(listed.state, Some(State::Starting | State::Working | State::NeedsYou));
+        let is_busy = listed.state.is_some_and(State::is_at_work);
         let is_asking = listed.state == Some(State::NeedsYou);
         those([
             (Action::AttachToCard, is_asking),

@@ -12,7 +12,7 @@ use crate::ship::Range;
 use crate::tui::data::{Data, DiffKey, LoadedDiff};
 use crate::tui::diff::DiffView;
 use crate::tui::effect::Effect;
-use crate::tui::jobs::sessions as jobs;
+use crate::tui::jobs::{checkpoints, sessions};
 use crate::tui::keys::{Action, Motion};
 use crate::tui::search::Search;
 use crate::tui::theme::{self, ACCENT, ATTENTION, DIM, PLAIN};
@@ -135,11 +135,13 @@ impl Screen for Checkpoints {
     }
 
     fn act(&mut self, action: Action, data: &Data) -> Option<Effect> {
-        let Some(entry) = data.current() else { return Some(jobs::new(data)) };
+        let Some(entry) = data.current() else { return Some(sessions::new(data)) };
         match action {
-            Action::Restore => return Some(jobs::restore(entry, Some(self.current(data)?.id))),
-            Action::Undo => return Some(jobs::restore(entry, None)),
-            Action::TakeCheckpoint => return Some(jobs::take_checkpoint(&entry.session)),
+            Action::Restore => {
+                return Some(checkpoints::restore(entry, Some(self.current(data)?.id)));
+            }
+            Action::Undo => return Some(checkpoints::restore(entry, None)),
+            Action::TakeCheckpoint => return Some(checkpoints::take(&entry.session)),
             Action::OpenFile => self.is_in_diff = true,
             _ => self.pane.act(action),
         }

@@ -77,7 +77,7 @@ impl Screen for Sessions {
             (Action::NewSession, true),
             (Action::ShowChanges, state.is_some()),
             (Action::Send, is_open),
-            (Action::Interrupt, matches!(state, Some(State::Working | State::NeedsYou))),
+            (Action::Interrupt, state.is_some_and(State::is_in_turn)),
             (Action::Archive, state.is_some_and(|state| state != State::Archived)),
             (
                 Action::Stop,

@@ -9,7 +9,7 @@ use crate::trust::{State, Subject};
 use crate::tui::Tab;
 use crate::tui::data::{Data, Request};
 use crate::tui::effect::Effect;
-use crate::tui::jobs::sessions as jobs;
+use crate::tui::jobs::setup as jobs;
 use crate::tui::keys::{Action, Motion};
 use crate::tui::search::Search;
 use crate::tui::theme::{ATTENTION, BAD, BOLD, DIM, GOOD, PLAIN};
@@ -48,11 +48,7 @@ impl Setup {
             self.summary.read_on();
             return Some(Effect::say("There was more. Read on, then press a again."));
         }
-        Some(jobs::approve_setup(
-            &data.listing.project,
-            request.consent.subject(),
-            self.shown.clone()?,
-        ))
+        Some(jobs::approve(&data.listing.project, request.consent.subject(), self.shown.clone()?))
     }
 }
 
@@ -113,7 +109,7 @@ impl Screen for Setup {
             Action::ApproveSetup => return self.approve(request, data),
             Action::NotNow => return Some(Effect::Open(Tab::Sessions)),
             Action::Revoke => {
-                return Some(jobs::revoke_setup(&data.listing.project, request.consent.subject()));
+                return Some(jobs::revoke(&data.listing.project, request.consent.subject()));
             }
             Action::ViewFiles => self.files = self.files.is_none().then(Pager::default),
             Action::OtherRequest => {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::records_folder;
 use crate::repo::Project;
-use crate::session::records_folder;
 
 pub struct Watch {
     watcher: RecommendedWatcher,
