@@ -52,6 +52,7 @@ pub struct Record {
     pub from_tracker: bool,
     /// An agent or a stranger may have written its files, so they never meet the user's rights.
     pub tainted: bool,
+    /// The first, whether it came with the start or was typed later.
     pub prompt: Option<String>,
     /// Whether the agent has had `prompt`.
     pub prompted: bool,

@@ -225,9 +225,10 @@ impl Turns<'_> {
         supervisor.or_warn(session.note_turn_edge(checkpoint, true));
         supervisor.or_warn(session.mend_git_link().and_then(|()| session.refresh_branches()));
         if !session.record.prompted || !session.record.news.is_empty() {
-            supervisor.or_warn(
-                session.update(|record| (record.prompted, record.news) = (true, Vec::new())),
-            );
+            supervisor.or_warn(session.update(|record| {
+                record.prompt = record.prompt.take().or(self.open_turn.clone());
+                (record.prompted, record.news) = (true, Vec::new());
+            }));
         }
         self.has_had_prompt = true;
         self.remember_conversation();

@@ -80,6 +80,17 @@ fn opens_one_pull_request_and_follows_its_checks() {
 }
 
 #[test]
+fn the_title_comes_from_the_first_prompt_even_if_that_was_typed() {
+    with_each_gh(|world, github| {
+        let turns = "git tutti event prompt 'Add search'; git tutti event done 'Shall I?'
+            git tutti event prompt yes; git tutti event done 'I added it.'";
+        Work::start(world, "a", &format!("{turns}; {COMMIT}")).tutti(&["pr"]).ok();
+        let opened = github.site().pull_requests[0].clone();
+        assert_eq!([&opened["title"], &opened["body"]], ["Add search", "I added it."]);
+    });
+}
+
+#[test]
 fn list_never_waits_for_github_but_catches_up() {
     in_private_network(|| {
         let mut world = World::new();
