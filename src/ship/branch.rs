@@ -22,6 +22,11 @@ pub fn name_on_origin(session: &Session) -> String {
     session.record.push_as.clone().unwrap_or_else(|| session.branch())
 }
 
+/// The pull request that the session took over, if its branch is in someone else's fork.
+pub fn fork_pull_request(session: &Session) -> Option<u64> {
+    session.record.pull_request.filter(|_| session.record.push_as.is_none())
+}
+
 /// Whether the session goes on with a branch or pull request that existed before it.
 pub fn is_continued(session: &Session) -> bool {
     session.record.push_as.is_some() || session.record.pull_request.is_some()

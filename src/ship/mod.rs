@@ -25,7 +25,7 @@ mod tracking;
 mod update;
 
 pub use base::BaseBranch;
-pub use branch::name_on_origin;
+pub use branch::{fork_pull_request, name_on_origin};
 pub use changes::{Now, Range, comments, diff, diff_with, seen};
 pub use commit::{CommitRequest, Committed, changes_to_commit, commit};
 pub use feedback::{Feedback, Sent, note_delivery, send, send_comments};

@@ -44,12 +44,12 @@ pub(super) struct Destination {
 
 impl Destination {
     pub fn of(session: &Session) -> Result<Self> {
-        let (project, record) = (&session.project, &session.record);
+        let project = &session.project;
         if project.git_config()?.get("remote.origin.url").is_none() {
             refuse!("this repository has no remote called origin";
                 "add one with `git remote add origin URL`, or land the work here with `git tutti merge`");
         }
-        let (Some(number), None) = (record.pull_request, &record.push_as) else {
+        let Some(number) = branch::fork_pull_request(session) else {
             let branch = branch::name_on_origin(session);
             return Ok(Self { remote: ORIGIN.into(), title: ORIGIN.into(), branch });
         };

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::pull_request;
 use crate::base::bytes::Bytes;
-use crate::base::text;
+use crate::base::{progress, text};
 use crate::cli::console::{self, ATTENTION, BAD, BOLD, DIM, GOOD};
 use crate::forge::{ChecksState, PullRequest};
 use crate::repo::{Place, Project};
@@ -51,7 +51,8 @@ pub fn describe(session: &Session) -> Result<Description> {
 }
 
 pub(super) fn describe_all(project: &Project, sessions: &[Session]) -> Result<Vec<Description>> {
-    let overviews = ship::overview(project, sessions);
+    let overviews =
+        progress::during("looking at the sessions", || ship::overview(project, sessions));
     sessions
         .iter()
         .zip(overviews)

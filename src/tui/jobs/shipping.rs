@@ -64,7 +64,10 @@ pub fn commit(session: &Session) -> Effect {
 }
 
 pub fn push(session: &Session) -> Effect {
-    let branch = ship::name_on_origin(session);
+    let question = match ship::fork_pull_request(session) {
+        Some(number) => format!("Push to the fork behind pull request #{number}?"),
+        None => format!("Push {}?", ship::name_on_origin(session)),
+    };
     let job = after_offering_to_sign(session, |session, request| {
         Effect::in_terminal("Pushing", move |console| {
             let pushed = ship::push(&session, &request, console.notify)?;
@@ -72,12 +75,7 @@ pub fn push(session: &Session) -> Effect {
             Ok(Effect::say(format!("{news} {} to {}.", pushed.branch, pushed.remote)))
         })
     });
-    Dialog::confirm(
-        format!("Push {branch}?"),
-        "This sends its commits to the remote. It never forces.",
-        job,
-    )
-    .into()
+    Dialog::confirm(question, "This sends its commits to the remote. It never forces.", job).into()
 }
 
 pub fn pull_request(session: &Session) -> Effect {

@@ -176,6 +176,15 @@ fn a_session_on_a_strangers_pull_request_is_confined_and_pushes_to_their_fork() 
         work.commit("touch fix");
         teammate_pushes(world, "main", "touch later");
         work.tutti(&["sync"]).ok().says("merged in origin/main");
+        world.sh("mv ../github/them ../away").ok();
+        work.tutti(&["sync"]).exits(1).says("`git ls-remote` failed").says("--no-fetch");
+        world.sh("mv ../away ../github/them").ok();
+
+        let terminal = world.terminal("git tutti review");
+        terminal.wait_for("p push");
+        terminal.keys(&["p"]);
+        terminal.wait_for("Push to the fork behind pull request #1?");
+        drop(terminal);
         let upstream = world.git(&["ls-remote", "origin"]);
         work.tutti(&["push"]).ok().says("to main on them/shop");
         assert_eq!(
