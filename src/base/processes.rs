@@ -112,28 +112,65 @@ pub use system::{adopt_orphans, reap_orphans};
 
 #[cfg(target_os = "linux")]
 mod system {
+    use std::collections::HashSet;
+    use std::time::Duration;
+
     use bstr::ByteSlice;
     use rustix::process::{Pid, WaitOptions};
 
     use super::Process;
 
+    const MOST_LISTINGS: usize = 10;
+    const MOST_READINGS: usize = 200;
+
+    /// A process may start a child and end between being listed and being read. So the listing
+    /// is repeated until it shows nobody new.
     pub fn processes(mark: Option<&[u8]>) -> Vec<Process> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let read = |entry: std::fs::DirEntry| {
-            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-            let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            let (front, rest) = stat.rsplit_once_str(") ")?;
-            let mut fields = rest.to_str().ok()?.split(' ');
-            fields.next().filter(|state| *state != "Z")?;
-            let parent = fields.next()?.parse().ok()?;
-            let is_marked = mark.is_some_and(|mark| {
-                let environment = std::fs::read(entry.path().join("environ"));
-                environment.is_ok_and(|all| all.split_str("\0").any(|one| one == mark))
-            });
-            Some(Process { pid, parent, is_marked, is_sandbox: front.ends_with(b" (bwrap") })
-        };
-        entries.filter_map(read).collect()
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        for _ in 0..MOST_LISTINGS {
+            let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+            let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+            let new: Vec<Pid> =
+                pids.filter(|pid| seen.insert(*pid)).filter_map(Pid::from_raw).collect();
+            if new.is_empty() {
+                break;
+            }
+            found.extend(new.into_iter().filter_map(|pid| read(pid, mark)));
+        }
+        found
+    }
+
+    /// While a process replaces its program, its variables read as empty or cut short.
+    fn read(pid: Pid, mark: Option<&[u8]>) -> Option<Process> {
+        for _ in 1..MOST_READINGS {
+            match read_once(pid, mark)? {
+                (process, true) => return Some(process),
+                (_, false) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+        read_once(pid, mark).map(|(process, _)| process)
+    }
+
+    /// A live process, and whether `is_marked` is certain.
+    fn read_once(pid: Pid, mark: Option<&[u8]>) -> Option<(Process, bool)> {
+        let file = |name| std::fs::read(format!("/proc/{}/{name}", pid.as_raw_pid())).ok();
+        let variables = mark.and_then(|_| file("environ"));
+        // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+        let stat = file("stat")?;
+        let (front, rest) =
+            stat.rsplit_once_str(") ").filter(|(_, rest)| !rest.starts_with(b"Z"))?;
+        let fields: Vec<_> = rest.to_str().ok()?.split_whitespace().collect();
+        // As proc_pid_stat(5) numbers them.
+        let [parent, memory, code, start, end] = [4, 23, 26, 50, 51]
+            .map(|number| fields.get(number - 3).and_then(|it| it.parse().ok()).unwrap_or(0_usize));
+        let is_marked =
+            variables.iter().flat_map(|all| all.split_str("\0")).any(|one| Some(one) == mark);
+        let is_whole = |all: Vec<u8>| memory == 0 || code != 0 && start + all.len() == end;
+        let (parent, is_sandbox) = (parent.try_into().ok()?, front.ends_with(b" (bwrap"));
+        Some((
+            Process { pid, parent, is_marked, is_sandbox },
+            is_marked || variables.is_none_or(is_whole),
+        ))
     }
 
     /// Makes this process the parent of each descendant that loses its own.
@@ -181,4 +218,20 @@ mod system {
     }
 
     pub fn reap_orphans() {}
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_found_while_it_replaces_its_program() {
+        let (script, mark) = (r#"exec /bin/sh -c "$0" "$0""#, uuid::Uuid::new_v4().to_string());
+        let mut shell = std::process::Command::new("/bin/sh");
+        let mut child = shell.args(["-c", script, script]).env("MARK", &mark).spawn().unwrap();
+        let family = Family::marked("MARK", mark.as_ref());
+        let misses = (0..100).filter(|_| family.members().is_empty()).count();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(misses, 0);
+    }
 }

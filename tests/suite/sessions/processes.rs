@@ -55,7 +55,7 @@ fn a_program_that_ignores_signals_is_killed_and_a_polite_one_may_finish() {
 fn what_setup_leaves_running_never_meets_the_agent() {
     let world = World::new();
     world.write(world.bin.join("stray"), "#!/bin/sh\nwhile :; do sleep 1; done\n");
-    world.approved_config("[setup]\nrun = '(setsid stray &); sleep 0.2'\n");
+    world.approved_config("[setup]\nrun = '(setsid stray &)'\n");
     world.session_running("one", "true").says("that setup left running");
     assert_eq!(count(&world), 0);
 }
