@@ -12,7 +12,7 @@ use super::claude::Claude;
 use super::codex::Codex;
 use super::custom::{Custom, PRESETS, Plain};
 use crate::base::bytes::{self, Bytes};
-use crate::base::{Notify, text};
+use crate::base::{Notify, shell, text};
 use crate::config::{AgentDefinition, UserConfig};
 use crate::refuse;
 use crate::trust::Approved;
@@ -58,13 +58,12 @@ pub fn choose(
     if let Some(choice) = user.agent.default.as_deref().map(Choice::named) {
         match choice.resolve(None, user) {
             Ok(_) => return Ok(choice),
-            Err(cause) => notify(&format!("Skipping your default agent: {cause}.")),
+            Err(cause) => notify(&format!("skipping your default agent: {cause}")),
         }
     }
     Ok(BUILT_IN.map(Choice::named).into_iter().find(is_installed).unwrap_or_else(|| {
-        notify("Neither Claude Code nor Codex is installed, so this session opens your shell.");
-        let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
-        Choice { name: "shell".into(), command: Some(vec![shell.unwrap_or("sh".into()).into()]) }
+        notify("neither Claude Code nor Codex is installed, so this session opens your shell");
+        Choice { name: "shell".into(), command: Some(vec![shell::of_user().into()]) }
     }))
 }
 

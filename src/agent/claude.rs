@@ -263,7 +263,7 @@ fn state(context: &Context, own: &Own, is_signed_in: bool) -> Value {
         let is_used = answered("approved") || !is_signed_in;
         if !is_used && !answered("rejected") {
             (context.notify)(
-                "Claude Code uses your login, not ANTHROPIC_API_KEY. To switch, run `claude` once and accept the key.",
+                "Claude Code uses your login, not ANTHROPIC_API_KEY; to switch, run `claude` once and accept the key",
             );
         }
         let (approved, rejected) = if is_used { (vec![end], vec![]) } else { (vec![], vec![end]) };

@@ -114,7 +114,7 @@ impl Extensions {
     ) -> Map<String, Value> {
         let Some(approved) = &self.0 else { return Map::new() };
         let listed = approved.servers(file).unwrap_or_else(|invalid| {
-            (context.notify)(&format!("Skipping the MCP servers in {invalid}."));
+            (context.notify)(&format!("skipping the MCP servers in {invalid}"));
             Map::new()
         });
         let narrow = |(name, server): (&String, &Value)| {
@@ -125,7 +125,7 @@ impl Extensions {
                 secrets.iter().find(|secret| server.to_string().contains(**secret))
             {
                 (context.notify)(&format!(
-                    "Skipping the MCP server {}, which asks for {secret}.",
+                    "skipping the MCP server {}, which asks for {secret}",
                     text::visible(name)
                 ));
                 return None;

@@ -3,6 +3,8 @@
 //! A hook can make it ask, but its dialog then lacks "don't ask again". So the hook speaks up only
 //! for these, and every other command gets the usual dialog.
 
+use crate::base::shell::{Meaning, Quotes};
+
 const PROGRAMS: &str = "alias arch base64 basename cal cat cd cmp column comm cut date df diff dirname du \
     echo env expand expr false fd fdfind file find fmt fold free getconf grep groups head help hexdump \
     history hostname id ifconfig info ip jq locale ls lsof man md5sum netstat nl nproc numfmt od paste \
@@ -19,18 +21,8 @@ const LEAD_INS: &str =
 
 /// Whether each part of a command line is one of them. Too many is safe here.
 pub(super) fn may_pass_unasked(command: &str) -> bool {
-    let (mut quote, mut is_escaped) = (None, false);
-    let ends_part = |c: char| {
-        match (std::mem::take(&mut is_escaped), quote) {
-            (true, _) => {}
-            (_, Some(open)) if c == open => quote = None,
-            (_, None | Some('"')) if c == '\\' => is_escaped = true,
-            (_, None) if c == '\'' || c == '"' => quote = Some(c),
-            (_, None) => return ";&|()`\n".contains(c),
-            _ => {}
-        }
-        false
-    };
+    let mut quotes = Quotes::default();
+    let ends_part = |c: char| quotes.take(c) == Meaning::Bare && ";&|()`\n".contains(c);
     command.split(ends_part).all(|part| shlex::split(part).is_none_or(|words| is_read_only(&words)))
 }
 

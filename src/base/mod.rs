@@ -7,6 +7,7 @@ pub mod object_id;
 mod problem;
 pub mod processes;
 pub mod progress;
+pub mod shell;
 pub mod signals;
 pub mod text;
 

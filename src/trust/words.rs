@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::shell::{Meaning, Quotes};
+
 /// Ways to say "the top of the checkout" at the start of a path.
 const TOPS: [&str; 4] =
     ["$TUTTI_ROOT/", "${TUTTI_ROOT}/", "$TUTTI_WORKTREE/", "${TUTTI_WORKTREE}/"];
@@ -55,18 +57,16 @@ fn separates(c: char) -> bool {
 fn words(command: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut word = String::new();
-    let mut quote = None;
+    let mut quotes = Quotes::default();
     let mut chars = command.chars();
     while let Some(c) = chars.next() {
-        match (quote, c) {
-            (Some(open), c) if c == open => quote = None,
-            (None | Some('"'), '\\') => word.extend(chars.next().filter(|c| *c != '\n')),
-            (None, '\'' | '"') => quote = Some(c),
+        match (quotes.take(c), c) {
+            (Meaning::Quoting, _) => {}
             // An apostrophe in a comment opens no quote.
-            (None, '#') if word.is_empty() => {
+            (Meaning::Bare, '#') if word.is_empty() => {
                 words.push(chars.by_ref().take_while(|c| *c != '\n').collect())
             }
-            (None, c) if separates(c) => words.push(std::mem::take(&mut word)),
+            (Meaning::Bare, c) if separates(c) => words.push(std::mem::take(&mut word)),
             _ => word.push(c),
         }
     }

@@ -5,8 +5,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
+use crate::base::shell;
 use crate::cli::console;
-use crate::cli::sessions::Pick;
+use crate::cli::sessions::{Pick, exit_code};
 
 /// Open a shell in a session's sandbox
 ///
@@ -23,8 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (mut session, place) = arguments.pick.with_place()?;
-    let own_shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
-    let program = arguments.command.first().cloned().or(own_shell).unwrap_or("/bin/sh".into());
+    let program = arguments.command.first().cloned().unwrap_or_else(shell::of_user);
     let mut command = Command::new(program);
     command.args(arguments.command.iter().skip(1));
     let same_folder = session.worktree().join(&place.prefix);
@@ -37,6 +37,5 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     } else if arguments.command.is_empty() && console::can_ask() {
         console::notice(&format!("you are in the sandbox of session {name}; `exit` leaves it"));
     }
-    let code = session.run_in_terminal(command)?;
-    Ok(ExitCode::from(u8::try_from(code).unwrap_or(1)))
+    session.run_in_terminal(command).map(exit_code)
 }

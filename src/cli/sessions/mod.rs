@@ -105,6 +105,6 @@ fn path(pick: &Pick) -> Result<()> {
 }
 
 /// A program's exit code as ours.
-fn exit_code(code: i32) -> ExitCode {
+pub fn exit_code(code: i32) -> ExitCode {
     ExitCode::from(u8::try_from(code).unwrap_or(1))
 }

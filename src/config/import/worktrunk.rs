@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Import;
+use crate::base::shell::Quotes;
 use crate::config::DevServer;
 
 pub(super) fn read(import: &mut Import) {
@@ -82,16 +83,16 @@ fn translate(template: &str, has_port: bool) -> Result<String, String> {
                 .into(),
         );
     }
-    let (mut command, mut rest, mut quote) = (String::new(), template, None);
+    let (mut command, mut rest, mut quotes) = (String::new(), template, Quotes::default());
     while let Some((before, after)) = rest.split_once("{{") {
         let (expression, after) = after.split_once("}}").ok_or("a template in it is not closed")?;
         let variable =
             variable_for(expression).filter(|variable| has_port || *variable != "${PORT}");
         let variable = variable
             .ok_or_else(|| format!("nothing here means the same as {{{{{expression}}}}}"))?;
-        quote = open_quote(before, quote);
+        before.chars().for_each(|c| _ = quotes.take(c));
         command += before;
-        command += &match quote {
+        command += &match quotes.open {
             Some('"') => variable.to_owned(),
             Some(_) => format!("'\"{variable}\"'"),
             None => format!("\"{variable}\""),
@@ -115,18 +116,4 @@ fn variable_for(expression: &str) -> Option<&'static str> {
         ["repo"] => "${TUTTI_ROOT##*/}",
         _ => return None,
     })
-}
-
-/// The quote that is open after `text`, given the one that was open before it.
-fn open_quote(text: &str, mut quote: Option<char>) -> Option<char> {
-    let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        match (quote, c) {
-            (Some(open), c) if c == open => quote = None,
-            (None | Some('"'), '\\') => _ = chars.next(),
-            (None, '\'' | '"') => quote = Some(c),
-            _ => {}
-        }
-    }
-    quote
 }
