@@ -8,6 +8,7 @@ pub mod project;
 mod render;
 mod source;
 mod user;
+mod user_file;
 mod validate;
 pub mod variables;
 

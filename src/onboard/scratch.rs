@@ -39,9 +39,8 @@ impl Scratch {
         if !user.sandbox.enabled {
             return Ok(Policy::unconfined());
         }
-        let elsewhere = user.paths.worktrees.as_ref().map(|folder| project.user.expand(folder));
         let (worktree, git_dir, private) = (&*self.worktree, &*self.git_dir, &*self.private);
-        let all_sessions = elsewhere.as_deref().unwrap_or(&project.user.data);
+        let all_sessions = &user.paths.sessions(&project.user);
         Policy::new(
             &Site { project, user, worktree, git_dir, private, all_sessions, linked: &[] },
             Role::Agent,

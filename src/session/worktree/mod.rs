@@ -34,9 +34,7 @@ pub(super) fn homes(
     name: &Name,
     id: &str,
 ) -> Result<(PathBuf, PathBuf)> {
-    let chosen =
-        user.paths.worktrees.as_ref().map(|path| project.user.home.join(project.user.expand(path)));
-    let folder = chosen.unwrap_or_else(|| project.user.data.clone()).join(project.key());
+    let folder = user.paths.sessions(&project.user).join(project.key());
     files::create_private_folder(&folder)?;
     let folder = fs_err::canonicalize(folder)?;
     Ok((folder.join(&**name), folder.join(".private").join(id)))

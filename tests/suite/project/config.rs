@@ -136,6 +136,22 @@ fn a_project_s_section_is_laid_over_the_user_s_settings() {
 }
 
 #[test]
+fn a_project_s_section_replaces_an_agent_s_arguments_and_adds_to_its_grants() {
+    let world = World::new();
+    let agent = |word| {
+        format!(
+            "agents.mine = {{ prompt = ['{word}'], access.ask = ['{word}'], pass_env = ['{word}'] }}"
+        )
+    };
+    world.user_config(&format!("{}\n[projects.{:?}]\n{}", agent("A"), world.repo, agent("B")));
+    let mine = world.tutti(&["config", "get", "--user", "--json", "agents.mine"]).json();
+    assert_eq!(
+        json!([mine["prompt"], mine["access"]["ask"], mine["pass_env"]]),
+        json!([["B"], ["B"], ["A", "B"]])
+    );
+}
+
+#[test]
 fn editing_the_user_s_config_overwrites_nothing_that_was_set_meanwhile() {
     let world = World::new();
     let editor = "git tutti config set --user sandbox.hide '~/a'; echo 'pr.draft = true' >>";
@@ -187,13 +203,14 @@ fn ask_shows_the_agent_s_draft_before_saving() {
 fn the_drafting_agent_is_sandboxed_and_its_draft_is_checked() {
     let world = World::approving(CONFIG);
     world.write(world.home.join(".ssh/id_ed25519"), "key-text");
+    world.write(world.home.join("sessions/file"), "another's work");
     let script = format!(
-        "#!/bin/sh\necho x >>{}/tutti.toml\nprintf '```\\n# %s%s\\n```\\n' \"$(cat README.md)\" \"$(cat ~/.ssh/id_ed25519)\"\n",
+        "#!/bin/sh\necho x >>{}/tutti.toml\nprintf '```\\n# %s%s\\n```\\n' \"$(cat README.md)\" \"$(cat ~/.ssh/id_ed25519 ~/sessions/file)\"\n",
         world.repo.display()
     );
     world.write(world.bin.join("drafter"), script);
     world.write(world.bin.join("broken"), "#!/bin/sh\nprintf '```\\n[setup\\n```\\n'\n");
-    world.user_config("[agents.drafter]\ncommand = ['drafter']\nanswer = []\n[agents.broken]\ncommand = ['broken']\nanswer = []\n");
+    world.user_config("paths.worktrees = 'sessions'\n[agents.drafter]\ncommand = ['drafter']\nanswer = []\n[agents.broken]\ncommand = ['broken']\nanswer = []\n");
     world.tutti(&["config", "ask", "--agent", "broken", "--write", "x"]).exits(1).says("not valid");
     world.tutti(&["config", "ask", "--agent", "drafter", "--write", "x"]).ok();
     assert_eq!((&*world.read("tutti.toml"), &*world.trust_state()), ("# hello\n", "changed"));
