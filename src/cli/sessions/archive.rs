@@ -6,6 +6,7 @@ use super::{CONSOLE, Pick};
 use crate::base::text;
 use crate::cli::console;
 use crate::cli::project::consent_for_use;
+use crate::refuse;
 use crate::repo::Place;
 use crate::session::{OnLoss, Session};
 use crate::trust::{self, Approved};
@@ -40,7 +41,16 @@ fn archive_merged(arguments: &Arguments) -> Result<()> {
     if merged.is_empty() {
         console::notice("no session is merged; after a merge on GitHub, run `git fetch` first");
     }
-    merged.into_iter().try_for_each(|session| archive_one(session, arguments))
+    // One that cannot be archived must not keep back the others, now and at every later run.
+    let results = merged.into_iter().map(|session| {
+        let name = session.name().to_owned();
+        archive_one(session, arguments).map_err(|error| (console::report(&error), name).1)
+    });
+    let kept: Vec<_> = results.filter_map(Result::err).collect();
+    if !kept.is_empty() {
+        refuse!("could not archive {}", text::some_of(kept); "archive each with `git tutti archive -s NAME` once that is fixed");
+    }
+    Ok(())
 }
 
 fn archive_one(mut session: Session, arguments: &Arguments) -> Result<()> {

@@ -39,6 +39,17 @@ fn archive_runs_teardown_and_unarchive_brings_everything_back() {
 }
 
 #[test]
+fn a_merged_session_that_cannot_be_archived_keeps_no_other_back() {
+    let world = World::new();
+    world.approved_config("teardown.run = 'test $TUTTI_SESSION = b'");
+    for name in ["a", "b"] {
+        world.session_running(name, &format!("touch {name}.txt; git add .; git commit -qm {name}"));
+        world.git(&["merge", "--quiet", "--no-edit", &format!("tutti/{name}")]);
+    }
+    world.tutti(&["archive", "--merged"]).exits(1).says("Archived b").says("could not archive a");
+}
+
+#[test]
 fn a_failed_or_unapproved_teardown_is_never_passed_over_silently() {
     let world = World::new();
     world.approved_config("[teardown]\nrun = 'echo database is busy; false'\n");
