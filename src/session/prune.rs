@@ -97,10 +97,10 @@ impl Session {
             let branch = self.record.name.branch_ref();
             let is_spare =
                 self.unmerged_commits()? == 0 && !self.project.has_checked_out(&branch)?;
-            let refs = [Some(self.pin()), is_spare.then_some(branch)];
-            let edits: String =
-                refs.into_iter().flatten().map(|name| format!("delete {name}\n")).collect();
-            self.project.quiet_git(["update-ref", "--stdin"]).input(edits).run()?;
+            // One at a time: git can be killed between two, and the pin must go last.
+            for name in is_spare.then_some(branch).into_iter().chain([self.pin()]) {
+                self.project.quiet_git(["update-ref", "-d", &name]).run()?;
+            }
         }
         files::remove_all(self.private())?;
         self.project.release_worktree(self.worktree())?;

@@ -49,6 +49,26 @@ fn start() {
 }
 
 #[test]
+fn a_lock_that_a_killed_git_left_in_the_project_is_named() {
+    let world = World::new();
+    let steps = [
+        ("refs/heads/tutti/one.lock", &["start", "one", "--", "true"][..]),
+        ("", &["archive"]),
+        ("packed-refs.lock", &["prune", "--yes"]),
+    ];
+    for (lock, command) in steps {
+        if !lock.is_empty() {
+            world.write(format!(".git/{lock}"), "");
+            world.tutti(command).exits(1).says(lock).says("Another git process");
+            world.sh(&format!("rm .git/{lock}")).ok();
+        }
+        world.tutti(command).ok();
+    }
+    assert_eq!(world.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
+    assert_sound(&world);
+}
+
+#[test]
 fn checkpoint() {
     let world = World::new();
     let (session, mut taken) = (Session::stopped(&world), Vec::new());
@@ -142,6 +162,7 @@ fn archive_and_unarchive() {
 #[test]
 fn approve() {
     let world = World::new();
+    world.write(".git/hooks/post-checkout", "#!/usr/bin/python3\nprint('their hook')\n");
     let status = || world.tutti(&["trust", "status", "--json"]).json();
     let config = |round| world.write("tutti.toml", format!("check.run = 'echo {round}'\n"));
     at_each_step(&world, |killer, round| {
@@ -154,7 +175,9 @@ fn approve() {
         config(round + 1);
         world.approve();
         assert_eq!(status()["state"], "approved");
-        world.sh("git switch -q --detach; git switch -q main; rm .git/hooks/post-merge").ok();
+        let switch = "git switch -q --detach; git switch -q main";
+        world.sh(switch).ok().says("their hook");
+        world.sh("git tutti uninstall; rm -rf .git/hooks.before-tutti").ok();
     });
     assert_sound(&world);
 }
