@@ -89,6 +89,15 @@ impl Driver {
         self.is_at_rest() && self.interruption.is_none() && !self.mailbox.has_work()
     }
 
+    /// Whether a message waits behind text that the user has not sent yet.
+    pub fn waits_for_draft(&self) -> bool {
+        let is_drafting = match self.seen {
+            Some((Sight::Unknown, _)) => self.mailbox.has_draft(),
+            seen => matches!(seen, Some((Sight::Draft, _))),
+        };
+        is_drafting && self.mailbox.has_work() && !self.mailbox.is_delivering()
+    }
+
     pub fn wants_ticks(&self) -> bool {
         match self.activity {
             _ if self.suspension.is_possible() => true,

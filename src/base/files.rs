@@ -135,6 +135,11 @@ impl Lock {
         }
     }
 
+    /// Whether someone has the exclusive lock. Those who only ask do not count.
+    pub fn is_taken(path: &Path) -> bool {
+        Self::open(path).map(Self).is_ok_and(|lock| lock.0.try_lock_shared().is_err())
+    }
+
     fn open(path: &Path) -> Result<fs_err::File> {
         let open = || fs_err::OpenOptions::new().create(true).append(true).open(path);
         if let Some(file) = if_exists(open())? {

@@ -56,7 +56,7 @@ impl Session {
             matches!(live.activity, None | Some(Activity::Working | Activity::NeedsYou))
         };
         let live = self.follow(Some(Duration::from_secs(30)), |live| {
-            is_busy(live) || !live.queued.contains(&id)
+            is_busy(live) || live.waits_for_draft || !live.queued.contains(&id)
         })?;
         if let Some(why) = live.undeliverable.get(&id) {
             refuse!("the agent did not get the message: {why}"; "look at it with `git tutti attach -s {}`", self.name());
@@ -65,15 +65,21 @@ impl Session {
         Ok(if is_queued { Delivery::Queued } else { Delivery::Delivered })
     }
 
-    /// Refuses if the agent is stopped, and is one that cannot be given a message.
+    /// Refuses if the agent is one that cannot be given a message.
     pub fn require_messages(&self) -> Result<()> {
-        let is_running = self.status()?.agent_running;
-        let consent = trust::check(&self.project)?;
-        if !is_running
-            && !self.record.agent.resolve(consent.approved(), &self.user)?.takes_messages()
-        {
-            refuse!("{} takes no messages", text::visible(self.record.agent.name());
-                "run it again with `git tutti resume -s {}`", self.name());
+        let (is_running, consent) = (self.status()?.agent_running, trust::check(&self.project)?);
+        let takes_messages = match self.record.agent.resolve(consent.approved(), &self.user) {
+            // It goes on as it was launched, whatever has become of its definition.
+            Err(_) if is_running => true,
+            agent => agent?.takes_messages(),
+        };
+        if !takes_messages {
+            let fix = if is_running {
+                "type to it with `git tutti attach"
+            } else {
+                "run it again with `git tutti resume"
+            };
+            refuse!("{} takes no messages", text::visible(self.record.agent.name()); "{fix} -s {}`", self.name());
         }
         Ok(())
     }

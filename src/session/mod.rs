@@ -186,7 +186,7 @@ impl Session {
     }
 
     fn is_being_changed(&self) -> bool {
-        Lock::if_free(&self.lock_path(LIFECYCLE)).is_ok_and(|lock| lock.is_none())
+        Lock::is_taken(&self.lock_path(LIFECYCLE))
     }
 
     pub fn reload(&mut self) -> Result<()> {

@@ -91,6 +91,8 @@ pub(super) struct Live {
     pub last_prompt: Option<String>,
     pub last_message: Option<String>,
     pub queued: Vec<u64>,
+    /// They wait for the user to send or clear what they have typed.
+    pub waits_for_draft: bool,
     /// The messages that the agent could not be given, and why.
     pub undeliverable: BTreeMap<u64, String>,
     pub servers: BTreeMap<String, (ServerState, Option<String>)>,

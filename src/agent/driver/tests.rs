@@ -124,7 +124,9 @@ fn a_message_waits_for_the_turn_the_dialog_and_the_draft() {
     assert_eq!(bench.driver.activity(), Activity::NeedsYou);
     bench.show_input("", "esc to interrupt");
     assert_eq!(bench.driver.activity(), Activity::Working);
-    bench.hook("Stop", "").show_input("half", "").wait(60).show("a menu").wait(60);
+    bench.hook("Stop", "").show_input("half", "").wait(60);
+    assert!(bench.driver.waits_for_draft());
+    bench.show("a menu").wait(60);
     assert_eq!(bench.typed, "");
     bench.show_input("\x1b[2mTry this\x1b[m", "").wait(1).hook("UserPromptSubmit", "two").wait(60);
     assert_eq!(bench.typed, "\x1b[200~two\x1b[201~\r");

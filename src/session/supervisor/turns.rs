@@ -101,7 +101,8 @@ impl Supervisor {
 
     /// Stops the turn, and waits until it has stopped. Says whether there was an agent.
     pub(super) fn interrupt(&self) -> Result<bool> {
-        self.between_turns(true, || Ok(self.running().is_some()))
+        let was_running = self.running().is_some();
+        self.between_turns(true, || Ok(was_running))
     }
 
     /// Does `work` while no queued message can begin a turn. With `interrupt`, the present one is
@@ -177,6 +178,7 @@ impl Turns<'_> {
         }
         let (activity, at_rest) = (Some(self.driver.activity()), self.driver.is_settled());
         supervisor.change_live(|live| {
+            live.waits_for_draft = self.driver.waits_for_draft();
             (live.activity, live.at_rest, live.settled) =
                 (activity, at_rest, at_rest && live.queued.is_empty());
         });

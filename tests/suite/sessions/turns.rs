@@ -31,15 +31,19 @@ fn each_turn_that_changes_files_gets_a_checkpoint_with_its_prompt() {
 #[test]
 fn restore_waits_for_the_turn_and_the_agent_hears_of_it() {
     let world = World::new();
-    let worktree = world.detached_session("one", "git tutti event prompt work; echo 1 > file
+    let worktree = world.detached_session(
+        "one",
+        "git tutti event prompt work; echo 1 > file
         until test -e go; do sleep 0.05; done; git tutti event done 'All done.'
-        while test -e file; do sleep 0.05; done; until git tutti checkpoints | grep -q restoring; do :; done; sleep 0.5; git tutti event prompt more > told");
+        until test -e restored; do sleep 0.05; done; git tutti event prompt more > told",
+    );
     eventually("the turn has begun", || worktree.join("file").exists());
     world.tutti(&["restore", "1"]).exits(1).says("--interrupt");
     world.tutti(&["wait", "--timeout", "1"]).exits(1).says("has not ended in time");
     world.write(worktree.join("go"), "");
     assert_eq!(world.tutti(&["wait"]).ok().stdout, "All done.\n");
     world.tutti(&["restore", "1"]).ok();
+    world.write(worktree.join("restored"), "");
     let told = || fs_err::read_to_string(worktree.join("told")).unwrap_or_default();
     eventually("the agent is told", || {
         told().contains("restored files to checkpoint 1") && told().contains("Removed: file, go.")
@@ -88,4 +92,25 @@ fn the_timeout_of_wait_holds_during_setup() {
         world.write(world.home.join("go"), "");
         waited.says("has not ended in time");
     });
+}
+
+#[test]
+fn a_plain_command_takes_an_interrupt_but_no_message() {
+    let world = World::new();
+    let worktree = world.detached_session("one", "touch begun");
+    eventually("it runs", || worktree.join("begun").exists());
+    world.tutti(&["send", "hello"]).exits(1).says("takes no messages").says("git tutti attach");
+    world.tutti(&["interrupt"]).ok().says("is interrupted");
+    world.tutti(&["wait"]).exits(1).says("code 130").never_says("hello");
+    world.tutti(&["interrupt"]).ok().says("is not running");
+}
+
+#[test]
+fn one_command_that_looks_at_a_session_does_not_mislead_another() {
+    let world = World::new();
+    world.approved_config("setup.run = 'false'");
+    world.tutti(&["start", "one", "--", "true"]).exits(1);
+    let looking =
+        "flock --shared $(find .git/tutti -name 'one*lifecycle*') git tutti status --json";
+    assert_eq!(world.sh(looking).json()["state"], "failed");
 }
