@@ -37,38 +37,32 @@ fn ask_asks_for_all_but_what_the_user_allowed(desk: Desk) {
         ["{{write refused x}}", "{{run ls;pwd}}", "{{run touch listed && touch refused}}"]
     {
         desk.turn(refused, "needs-you");
-        terminal.wait_for("1. Yes");
-        terminal.keys(&["Escape"]);
+        desk.answer(&terminal, "1. Yes", "Escape");
         desk.reaches("idle");
         assert!(!desk.file("refused").exists());
     }
 
     desk.turn("{{run touch approved}} {{hold}}", "needs-you");
-    terminal.wait_for("1. Yes");
-    desk.until("the user's approval counts", || {
-        terminal.keys(&["Enter"]);
-        desk.file("approved").exists()
-    });
+    desk.answer(&terminal, "1. Yes", "Enter");
+    desk.until("the command has run", || desk.file("approved").exists());
     desk.reaches("working");
 }
 
 for_agents!(dont_ask_again_lasts_and_leaves_no_files: claude, codex);
 fn dont_ask_again_lasts_and_leaves_no_files(desk: Desk) {
     desk.world.write(desk.world.bin.join("build"), "#!/bin/sh\n");
-    desk.world.user_config("agent.allow_commands = ['sleep']");
     desk.start(&["-p", "Go {{run build all}}"]);
     let terminal = desk.attach();
-    terminal.wait_for("t ask again");
-    desk.until("the user's answer counts", || {
-        terminal.keys(&["2"]);
-        !terminal.screen().contains("t ask again")
-    });
+    desk.answer(&terminal, "t ask again", "2");
     desk.reaches("idle");
     terminal.keys(&["C-u"]);
-    // Claude Code takes a moment to notice a new rule.
-    let again =
-        if desk.is_claude() { "{{run sleep 1.5}} {{run build all}}" } else { "{{run build all}}" };
-    desk.turn(again, "idle");
+    // Claude Code takes a moment to notice a new rule, and asks until then.
+    desk.until("the command runs unasked", || {
+        desk.send("{{run build all}}");
+        let state = desk.world.tutti(&["wait", "--needs-you", "--json"]).json()["state"].take();
+        desk.world.tutti(&["interrupt"]).ok();
+        state == "idle"
+    });
     assert!(!desk.file(".claude/settings.local.json").exists());
     assert_eq!(desk.world.tutti(&["diff", "--name-status"]).ok().stdout, "");
     desk.turn("{{run build all; touch more}}", "needs-you");
@@ -76,13 +70,8 @@ fn dont_ask_again_lasts_and_leaves_no_files(desk: Desk) {
 
 for_agents!(edit_asks_only_for_commands_and_for_files_elsewhere: claude, codex);
 fn edit_asks_only_for_commands_and_for_files_elsewhere(desk: Desk) {
-    desk.start(&[
-        "--access",
-        "edit",
-        "--no-sandbox",
-        "-p",
-        "Go {{write new/free.txt x}} {{run touch asked}}",
-    ]);
+    let prompt = "{{write new/free.txt x}} {{run touch asked}}";
+    desk.start_on(prompt, &["--access", "edit", "--no-sandbox"]);
     desk.reaches("needs-you");
     assert!(desk.file("new/free.txt").exists() && !desk.file("asked").exists());
     desk.world.tutti(&["interrupt"]).ok();

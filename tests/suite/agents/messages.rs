@@ -19,17 +19,17 @@ fn a_message_waits_for_turns_dialogs_and_drafts(desk: Desk) {
     let terminal = desk.attach();
     terminal.wait_for("1. Yes");
     assert_eq!(desk.state(), "needs-you");
-    terminal.keys(&["Escape"]);
+    desk.answer(&terminal, "1. Yes", "Escape");
     desk.hears("during-dialog");
     desk.reaches("idle");
     assert!(!desk.file("approved").exists());
 
     terminal.type_text("half-typed");
     terminal.wait_for("half-typed");
-    desk.send("after-draft {{say ok}}");
+    desk.world.tutti(&["send", "after-draft {{say ok}}"]).ok().says("Queued");
     terminal.paste(" and finished");
     terminal.wait_for("half-typed and finished");
-    terminal.keys(&["Enter"]);
+    desk.press(&terminal, "Enter", || desk.model.has_seen("and finished"));
     desk.hears("after-draft");
     let heard = desk.model.user_texts();
     assert!(heard.iter().any(|text| text.trim() == "half-typed and finished"), "{heard:?}");
@@ -79,8 +79,5 @@ fn shift_enter_and_ctrl_z_work_after_attaching(desk: Desk) {
     terminal.paste("lower");
     terminal.wait_for("lower");
     terminal.keys(&["C-z"]);
-    desk.until("the agent takes keys again", || {
-        terminal.keys(&["Enter"]);
-        desk.model.has_seen(r"upper\nlower")
-    });
+    desk.press(&terminal, "Enter", || desk.model.has_seen(r"upper\nlower"));
 }

@@ -9,6 +9,7 @@ mod repository_settings;
 mod sign_in;
 mod turns;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,15 @@ impl Desk {
 
     fn is_claude(&self) -> bool {
         self.agent == "claude"
+    }
+
+    /// Starts the session with a prompt, and waits for the model to get it.
+    /// Before that, an agent that is slow to draw can look like one that asks something.
+    #[track_caller]
+    fn start_on(&self, prompt: &str, flags: &[&str]) {
+        let mark = format!("turn-{}", uuid::Uuid::new_v4().simple());
+        self.start(&[flags, &["-p", &format!("{mark} {prompt}")]].concat());
+        self.hears(&mark);
     }
 
     /// Starts the session with no terminal, and gives what `start` said.
@@ -107,6 +117,29 @@ impl Desk {
         self.send(&format!("{mark} {text}"));
         self.hears(&mark);
         self.reaches(state);
+    }
+
+    /// Presses `key` until it counts. Agents drop a key that follows a paste or a new dialog at once.
+    #[track_caller]
+    fn press(&self, terminal: &Tmux, key: &str, has_counted: impl Fn() -> bool) {
+        let pressed = Cell::new(None::<Instant>);
+        self.until(&format!("{key} counts"), || {
+            let has_counted = has_counted();
+            // Seldom, since two presses in a row may mean something else.
+            if !has_counted && pressed.get().is_none_or(|at| at.elapsed() > Duration::from_secs(3))
+            {
+                terminal.keys(&[key]);
+                pressed.set(Some(Instant::now()));
+            }
+            has_counted
+        });
+    }
+
+    /// Answers the dialog that shows `text`.
+    #[track_caller]
+    fn answer(&self, terminal: &Tmux, text: &str, key: &str) {
+        terminal.wait_for(text);
+        self.press(terminal, key, || !terminal.screen().contains(text));
     }
 
     fn labels(&self) -> Vec<String> {

@@ -10,7 +10,7 @@ fn a_preset_asks_and_ignores_the_repositorys_settings(desk: Desk) {
     plant(&desk.world, &elsewhere);
     // Aider has no tools, and takes any answer as a plan for edits.
     let edit = if desk.agent == "gemini" { "{{write approved.txt x}}" } else { "" };
-    desk.start(&["-p", &format!("Remember the heron {edit}")]);
+    desk.start_on(&format!("Remember the heron {edit}"), &[]);
     desk.reaches("needs-you");
     assert_instructed(&desk.model);
     desk.send("during-dialog {{say ok}}");
@@ -18,17 +18,13 @@ fn a_preset_asks_and_ignores_the_repositorys_settings(desk: Desk) {
 
     let terminal = desk.attach();
     if desk.agent == "gemini" {
-        terminal.wait_for("Allow once");
-        terminal.keys(&["Enter"]);
+        desk.answer(&terminal, "Allow once", "Enter");
         desk.hears("during-dialog");
         assert!(desk.labels().iter().any(|label| label.contains("heron")));
         desk.reaches("idle");
         terminal.paste("By hand {{say ok}}");
         terminal.wait_for("By hand");
-        desk.until("the typed prompt is noticed", || {
-            terminal.keys(&["Enter"]);
-            desk.model.has_seen("By hand")
-        });
+        desk.press(&terminal, "Enter", || desk.model.has_seen("By hand"));
         desk.until("it is the last prompt", || {
             desk.world.tutti(&["status"]).ok().stdout.contains("By hand")
         });

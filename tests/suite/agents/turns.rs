@@ -15,7 +15,7 @@ fn two_turns_are_restored_and_the_restore_undone(desk: Desk) {
         desk.reaches("idle");
         terminal.paste(prompt);
         terminal.wait_for(prompt);
-        terminal.keys(&["Enter"]);
+        desk.press(&terminal, "Enter", || desk.model.has_seen(prompt));
         terminal.wait_until(answer, |screen| screen.matches(answer).count() == 2);
     }
     desk.reaches("idle");
@@ -50,8 +50,7 @@ fn the_state_follows_errors_and_interrupts_that_fire_no_hook(desk: Desk) {
     desk.until("the file is written", || desk.file("before-esc.txt").exists());
     let terminal = desk.attach();
     terminal.wait_for("esc to interrupt");
-    terminal.keys(&["Escape"]);
-    desk.reaches("idle");
+    desk.press(&terminal, "Escape", || desk.state() == "idle");
     let labels = desk.labels();
     assert!(labels[1].starts_with("Break") && labels[2].contains("before-esc"), "{labels:?}");
 }

@@ -104,9 +104,15 @@ impl World {
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.repo.join(path);
         fs_err::create_dir_all(path.parent().unwrap()).unwrap();
-        fs_err::write(&path, &content).unwrap();
+        let mut file = fs_err::File::create(&path).unwrap();
+        file.write_all(content.as_ref()).unwrap();
         if content.as_ref().starts_with(b"#!") {
-            fs_err::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+            file.set_permissions(PermissionsExt::from_mode(0o755)).unwrap();
+            // A child that another test is just starting shares the open file, which cannot be run
+            // meanwhile. It shares this lock for just as long.
+            file.lock().unwrap();
+            drop(file);
+            fs_err::File::open(&path).unwrap().lock().unwrap();
         }
     }
 
