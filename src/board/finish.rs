@@ -22,9 +22,11 @@ pub fn observe(session: &Session, event: &Event) -> Result<()> {
         Event::Turn(TurnEvent::Done(report)) => Some(report.clone()),
         // An agent that reports its turns has not finished by quitting in the middle of one.
         Event::Exited(0) if card.column == Column::Doing && !reports_turns(session)? => None,
-        Event::Turn(TurnEvent::Prompt(_)) if card.column == Column::Review => {
+        Event::Turn(TurnEvent::Prompt(_)) => {
             let resume = |card: &mut Card| {
-                card.move_to(Column::Doing);
+                if card.column == Column::Review || card.checking {
+                    card.move_to(Column::Doing);
+                }
                 Ok(())
             };
             return deck::update(project, card.id, resume).map(drop);
@@ -37,7 +39,9 @@ pub fn observe(session: &Session, event: &Event) -> Result<()> {
     if deck::get(project, card.id)?.column == Column::Done {
         return Ok(());
     }
-    check_and_land(session, card.id, report, &|_| {}).map(drop)
+    // With a message waiting, it is the end of the next turn that counts.
+    let is_over = || Ok(session.queued_messages()?.is_empty());
+    check_and_land(session, card.id, report, &is_over, &|_| {}).map(drop)
 }
 
 pub(super) fn reports_turns(session: &Session) -> Result<bool> {
@@ -56,13 +60,16 @@ pub fn finish(project: &Project, id: u32, output: Output) -> Result<Card> {
         refuse!("card {id} is still being worked on";
             "wait for it, or run `git tutti interrupt -s {}` first", session.name());
     }
-    check_and_land(&session, id, session.status()?.last_message, output)
+    let is_over = || Ok(!is_busy(&session)?);
+    check_and_land(&session, id, session.status()?.last_message, &is_over, output)
 }
 
+/// The card stays in `doing` unless the work `is_over` both before the check and after it.
 fn check_and_land(
     session: &Session,
     id: u32,
     report: Option<String>,
+    is_over: &dyn Fn() -> Result<bool>,
     output: Output,
 ) -> Result<Card> {
     deck::update(&session.project, id, |card| {
@@ -71,18 +78,16 @@ fn check_and_land(
         Ok(())
     })?;
     let outcome = || -> Result<Option<Outcome>> {
-        // With a message waiting, it is the end of the next turn that counts.
-        let is_wanted = || anyhow::Ok(session.queued_messages()?.is_empty());
-        if !is_wanted()? {
+        if !is_over()? {
             return Ok(None);
         }
         let check = run_check(session, output)
             .unwrap_or_else(|error| Check::NotRun { reason: format!("{error:#}") });
-        is_wanted()?.then(|| measure(session, check)).transpose()
+        is_over()?.then(|| measure(session, check)).transpose()
     };
     let outcome = outcome();
     let card = deck::update(&session.project, id, |card| {
-        // Sending the card back meanwhile has cleared the flag.
+        // A new prompt, or sending the card back, has cleared the flag.
         if let (true, Ok(Some(outcome))) = (std::mem::take(&mut card.checking), &outcome) {
             card.outcome = Some(outcome.clone());
             card.move_to(Column::Review);

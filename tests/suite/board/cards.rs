@@ -160,6 +160,23 @@ fn stopping_a_session_during_its_check_does_not_strand_the_card() {
 }
 
 #[test]
+fn a_turn_that_begins_during_a_check_by_hand_keeps_the_card_in_doing() {
+    let world = with_check("touch checking; until [ -e go ]; do sleep 0.1; done");
+    world.add_card("Fails", "false");
+    world.tutti(&["card", "start", "1"]).ok();
+    world.card_once(1, "state", "failed");
+    let worktree = world.worktree_of("fails");
+    std::thread::scope(|scope| {
+        let finish = scope.spawn(|| world.tutti(&["card", "finish", "1", "--json"]).json());
+        eventually("the check runs", || worktree.join("checking").exists());
+        world.tutti(&["send", &format!("run: {ASK}")]).ok();
+        world.card_once(1, "state", "needs-you");
+        world.write(worktree.join("go"), "");
+        assert_eq!(finish.join().unwrap()["column"], "doing");
+    });
+}
+
+#[test]
 fn board_run_keeps_to_its_number_of_jobs() {
     let world = world();
     let held = "until [ -e go ]; do sleep 0.1; done";
