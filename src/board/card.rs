@@ -95,7 +95,7 @@ pub struct Draft {
 impl Draft {
     /// The first line of `text` is the title, and the rest the body.
     pub fn local(text: &str) -> Result<Self, Problem> {
-        let (title, body) = text.trim().split_once('\n').unwrap_or((text, ""));
+        let (title, body) = text.split_once('\n').unwrap_or((text, ""));
         Self::new(title, body, "", Origin::Local)
     }
 

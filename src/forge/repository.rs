@@ -13,6 +13,8 @@ use crate::refuse;
 use crate::repo::Project;
 
 const PUBLIC_HOST: &str = "github.com";
+const WITHOUT_GITHUB: &str =
+    "`git tutti push` works with any remote, and `git tutti card import --stdin` with any tracker";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {
@@ -47,9 +49,9 @@ impl Repository {
             .and_then(|url| url.host().map(text::visible));
         match host {
             Some(host) => refuse!("origin is on {host}, which is not GitHub";
-                "push with `git tutti push` and open the request there; for GitHub Enterprise, run `gh auth login --hostname {host}`"),
+                "{WITHOUT_GITHUB}; for GitHub Enterprise, run `gh auth login --hostname {host}`"),
             None => refuse!("origin is a folder on this machine, not GitHub";
-                "push with `git tutti push`, or change it with `git remote set-url origin URL`"),
+                "{WITHOUT_GITHUB}; or change it with `git remote set-url origin URL`"),
         }
     }
 

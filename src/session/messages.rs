@@ -37,7 +37,7 @@ impl Session {
     pub fn send(&self, text: String, receipt: Option<String>, notify: Notify) -> Result<Delivery> {
         self.require_worktree()?;
         if text.trim().is_empty() {
-            refuse!("the message is empty"; "give it as an argument, or on standard input");
+            refuse!("the message is empty"; "give it as an argument, or `-` for standard input");
         }
         if text.len() > MAX_MESSAGE_SIZE {
             refuse!("the message is larger than 1 MiB"; "put it in a file in the worktree, and send its name");

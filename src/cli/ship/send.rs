@@ -66,9 +66,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A message may start with a dash, as a list does, but is then more than one word.
+/// A message may start with a dash, as a list does, but is then a number or more than one word.
 fn is_mistyped_flag(text: &str) -> bool {
-    text.starts_with("--") && !text.contains(char::is_whitespace)
+    text.starts_with('-') && text.parse::<f64>().is_err() && !text.contains(char::is_whitespace)
 }
 
 /// Reads just past the limit, which is enough for the message to be refused.

@@ -15,7 +15,7 @@ fn with_check(command: &str) -> World {
 fn cards_are_kept_in_the_store_and_their_text_stays_text() {
     let world = World::new();
     assert_eq!(world.tutti(&["card", "list", "--json"]).json(), json!([]));
-    world.tutti(&["card", "add", " "]).exits(1).says("the title is empty");
+    world.tutti(&["card", "add", " ", "--body", "Details"]).exits(1).says("the title is empty");
     world
         .tutti(&["card", "add", "x", "--body", "-"])
         .input("y".repeat(200_000))

@@ -52,6 +52,9 @@ fn comments_can_be_edited_and_deleted_and_bad_places_are_refused() {
         work.tutti(&["comment"]).args(&args).exits(code).says(why);
     }
     work.tutti(&["send"]).exits(1).says("nothing to send");
+    for flag in ["-W", "--check"] {
+        work.tutti(&["send", flag]).exits(1).says("is not an option");
+    }
     // Opened for writing too, the pipe never ends.
     let unclosed = world.sh("mkfifo ../pipe; timeout 60 git tutti send <>../pipe").exits(1);
     unclosed.says("nothing to send").says("`-` for standard input");

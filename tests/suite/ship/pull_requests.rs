@@ -136,6 +136,7 @@ fn each_obstacle_has_its_own_message_and_nothing_is_pushed() {
         ]);
         let refused = work.tutti(&["pr"]).env("GH_ENTERPRISE_TOKEN", "made-up").exits(1);
         refused.says("gitlab.example, which is not GitHub").never_says("hunter2");
+        world.tutti(&["card", "import", "1"]).exits(1).says("card import --stdin");
         assert_eq!(github.site().requests.len(), asked);
         world.git(&["remote", "remove", "origin"]);
         work.tutti(&["pr"]).exits(1).says("no remote called origin");
