@@ -38,10 +38,6 @@ pub fn checkout_of(project: &Project, full_name: &str) -> Result<Option<PathBuf>
             // The first is the main checkout, which git misnames if its git directory is elsewhere.
             top = Some(top.map_or(project.root.clone(), |_| bytes::as_path(path).to_owned()));
         } else if field == wanted.as_bytes() {
-            if let Some(session) = full_name.strip_prefix("refs/heads/tutti/") {
-                refuse!("tutti/{session} is the branch of another session, which would not see the merge";
-                    "name a branch of your own with --into");
-            }
             return Ok(top);
         }
     }

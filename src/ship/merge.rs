@@ -55,6 +55,14 @@ pub fn merge(session: &Session, request: &MergeRequest, notify: Notify) -> Resul
     let Some(before) = base::tip(project, &full_name)? else {
         refuse!("there is no local branch {}", text::visible(&name); "name another with --into");
     };
+    // It would not see the merge, and its next commit would overwrite it.
+    if let Some(owner) = Session::all(project)?.iter().find(|other| other.branch() == name) {
+        refuse!("{name} is the branch of session {}, which alone can move it", owner.name();
+            "name a branch of your own with --into");
+    }
+    if request.message.as_ref().is_some_and(|message| message.trim().is_empty()) {
+        refuse!("the message is empty, so nothing was merged"; "leave out -m for the usual one");
+    }
     let tip = branch::checked_out_tip(session)?;
     branch::mention_uncommitted(session, !project.is_ancestor(tip, &before.to_string())?, notify)?;
     if !request.with_copied_files {
@@ -81,6 +89,11 @@ pub fn merge(session: &Session, request: &MergeRequest, notify: Notify) -> Resul
             let update = project.quiet_git(["update-ref", "-m", &reason, &full_name]);
             update.args([after, before].map(|id| id.to_string())).run()?;
         }
+    }
+    if after == tip && request.message.is_some() {
+        notify(
+            "this was a fast-forward, so the message was not used; --no-ff always makes a commit",
+        );
     }
     Shipped::change(session, |shipped| shipped.merged = Some(Id(tip)))?;
     mention_consent(project, &store, before, after, notify)?;

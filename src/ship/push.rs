@@ -77,7 +77,10 @@ pub fn push(session: &Session, request: &PushRequest, notify: Notify) -> Result<
         branch::refuse_provided_files(session, &unpushed)?;
     }
     if request.sign {
-        tip = signing::sign(session, tip, &unpushed)?;
+        tip = signing::sign(session, tip, &unpushed).map_err(|error| {
+            Problem::new(format!("cannot sign the commits, so nothing was pushed: {error:#}"))
+                .fix("check `user.signingKey` in your git config, or push them with --no-sign")
+        })?;
     }
     lfs::push(session, &to.remote, tip)?;
 

@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long, group = "strategy")]
     no_ff: bool,
     /// The message of the merge or squash commit
-    #[arg(short, long, allow_hyphen_values = true, conflicts_with = "rebase", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, allow_hyphen_values = true, conflicts_with = "rebase")]
     message: Option<String>,
     /// Another local branch to land on
     #[arg(long, value_name = "BRANCH")]

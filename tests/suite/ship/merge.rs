@@ -113,3 +113,14 @@ fn archive_merged_finds_squashes_and_spares_unfinished_work() {
     assert_eq!(archived.lines().count(), 2, "{archived}");
     assert!(!merged.path.exists() && !squashed.path.exists());
 }
+
+#[test]
+fn a_message_is_never_blank_or_silently_dropped_and_a_sessions_branch_is_no_target() {
+    let world = World::new();
+    Work::start(&world, "other", "true").tutti(&["archive"]).ok();
+    let work = Work::start(&world, "a", "touch one; git add .; git commit -qm One");
+    work.tutti(&["merge", "--into", "tutti/other"]).exits(1).says("branch of session other");
+    work.tutti(&["merge", "--squash", "-m", " "]).exits(1).says("the message is empty");
+    assert_eq!(world.git(&["rev-parse", "tutti/other"]), world.git(&["rev-parse", "main"]));
+    work.tutti(&["merge", "-m", "Mine"]).ok().says("the message was not used");
+}

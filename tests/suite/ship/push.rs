@@ -29,6 +29,9 @@ fn pushes_only_the_branch_and_sets_its_upstream() {
     assert_eq!(world.git(&["rev-parse", "--abbrev-ref", "tutti/a@{upstream}"]), "origin/tutti/a");
     work.tutti(&["push"]).ok().says("is up to date");
     work.tutti(&["status"]).ok().never_says("GitHub");
+    work.commit("touch unsigned");
+    world.git(&["config", "gpg.program", "false"]);
+    work.tutti(&["push", "--sign"]).exits(1).says("nothing was pushed").says("--no-sign");
 
     world.write("../origin.git/hooks/pre-receive", "#!/bin/sh\necho closed for today; exit 1\n");
     work.commit("touch three");
