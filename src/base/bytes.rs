@@ -2,17 +2,20 @@
 
 use std::borrow::Borrow;
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::ops::Deref;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use bstr::{BString, ByteSlice};
-use serde::{Deserialize, Serialize, Serializer};
+use bstr::ByteSlice;
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tinyvec::TinyVec;
 
 /// A byte string. JSON holds it as a string if it is UTF-8, and as an array of numbers otherwise.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(transparent)]
-pub struct Bytes(BString);
+/// Most file names fit without an allocation, and a scan holds one for every file.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bytes(TinyVec<[u8; 30]>);
 
 impl Bytes {
     pub fn path(&self) -> &Path {
@@ -58,6 +61,40 @@ impl Serialize for Bytes {
     }
 }
 
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(AnyBytes)
+    }
+}
+
+struct AnyBytes;
+
+impl<'de> Visitor<'de> for AnyBytes {
+    type Value = Bytes;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a string or an array of bytes")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Bytes, E> {
+        Ok(bytes.into())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Bytes, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, array: A) -> Result<Bytes, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(array)).map(Bytes::from)
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.as_bstr().fmt(out)
+    }
+}
+
 impl Deref for Bytes {
     type Target = [u8];
 
@@ -86,7 +123,7 @@ impl AsRef<OsStr> for Bytes {
 
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes.into())
+        Self(TinyVec::Heap(bytes))
     }
 }
 
@@ -98,7 +135,7 @@ impl From<&[u8]> for Bytes {
 
 impl From<&str> for Bytes {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        text.as_bytes().into()
     }
 }
 

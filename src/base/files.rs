@@ -52,17 +52,23 @@ pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     replace_with(path, bytes, mode, |_| Ok(()))
 }
 
+/// For a file that readers can do without, so a failure only costs time. The old one goes first,
+/// because ext4 stops to write out a file that is renamed over another.
+pub fn write_cache(path: &Path, bytes: &[u8]) {
+    let _ = replace_with(path, bytes, 0o600, |_| if_exists(fs_err::remove_file(path)).map(drop));
+}
+
 fn replace_with(
     path: &Path,
     bytes: &[u8],
     mode: u32,
-    sync: fn(&std::fs::File) -> io::Result<()>,
+    before_renaming: impl FnOnce(&std::fs::File) -> io::Result<()>,
 ) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
         file.as_file_mut().write_all(bytes)?;
         file.as_file().set_permissions(PermissionsExt::from_mode(mode))?;
-        sync(file.as_file())?;
+        before_renaming(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };

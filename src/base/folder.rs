@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags, Stat};
 use rustix::io::Errno;
 
 use super::bytes::Bytes;
@@ -139,6 +139,18 @@ impl Folder {
 
     pub fn rename(&self, name: &[u8], to: &Self, new_name: &[u8]) -> io::Result<()> {
         Ok(rustix::fs::renameat(self, one_name(name)?, to, one_name(new_name)?)?)
+    }
+
+    /// Like [`Self::rename`] over a file, without ext4's wait for the new one to be written out.
+    pub fn rename_over(&self, name: &[u8], to: &Self, new_name: &[u8]) -> io::Result<()> {
+        // In this order, a watcher of `to` hears of the file's arrival last.
+        let (name, new_name) = (one_name(name)?, one_name(new_name)?);
+        let swap = || rustix::fs::renameat_with(to, new_name, self, name, RenameFlags::EXCHANGE);
+        match swap() {
+            // A folder goes back where it was.
+            Ok(()) => self.remove_file(name).inspect_err(|_| _ = swap()),
+            Err(_) => self.rename(name, to, new_name),
+        }
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {

@@ -129,7 +129,7 @@ impl Writer<'_> {
         create(staging, draft.as_bytes())
             .inspect_err(|_| drop(staging.remove_file(draft.as_bytes())))?;
         check_unchanged(&folder, name, step.found.filter(|found| !found.item.is_folder()))?;
-        Ok(staging.rename(draft.as_bytes(), &folder, name)?)
+        Ok(staging.rename_over(draft.as_bytes(), &folder, name)?)
     }
 
     fn parent<'p>(&self, path: &'p [u8]) -> io::Result<(Folder, &'p [u8])> {

@@ -42,7 +42,7 @@ impl AsGit<'_> {
         let (base, _) = objects.commit(self.subject.base)?;
         let checkout = History::new(self.store, &self.subject.id).checkout(self.subject.base)?;
         let mut changes = differences(objects, checkout, snapshot.files, &HashSet::new())?;
-        let mut left_out = BTreeSet::new();
+        let (mut left_out, count) = (BTreeSet::new(), changes.len());
         changes.retain(|change| {
             let submodule = bytes::folders_of(&change.path)
                 .find(|folder| snapshot.submodules.contains_key(*folder));
@@ -50,6 +50,7 @@ impl AsGit<'_> {
             left_out.extend(cannot_be_held.map(Bytes::from));
             cannot_be_held.is_none() && !snapshot.skips(&change.path)
         });
+        let is_whole = changes.len() == count;
 
         let mut filters = Filters::new(
             self.project,
@@ -59,13 +60,38 @@ impl AsGit<'_> {
             self.confine,
         )?;
         let committed = self.committed(base)?;
+        let mut is_unconverted = checkout == base && is_whole && snapshot.submodules.is_empty();
+        for change in &mut changes {
+            if let Some(entry) = change.new.as_mut().filter(|entry| entry.kind != EntryKind::Tree) {
+                let converted = self.convert(&mut filters, base, &committed, &change.path, entry);
+                let converted = converted.with_context(|| {
+                    let (path, said) = (text::visible(&change.path), filters.complaints());
+                    format!("cannot convert {path} for git{said}")
+                })?;
+                is_unconverted &= converted == (entry.kind, entry.id);
+                (entry.kind, entry.id) = converted;
+            }
+            is_unconverted &= !change.new.as_ref().is_some_and(|entry| entry.id.is_empty_tree());
+        }
+        let id = if is_unconverted { snapshot.files } else { self.edit(base, &changes, snapshot)? };
+        Ok(GitTree { id, left_out })
+    }
+
+    /// Writes the tree `base` with these changes.
+    fn edit(
+        &self,
+        base: ObjectId,
+        changes: &[Difference],
+        snapshot: &Snapshot,
+    ) -> Result<ObjectId> {
+        let objects = &self.store.objects;
         let root = gix::objs::TreeRef::from_bytes(&self.read_tree(base)?, objects.hash)?.into();
         let mut editor = gix::objs::tree::Editor::new(root, objects, objects.hash);
         let names = |path: &'_ Bytes| {
             path.split_str("/").map(|name| name.as_bstr().to_owned()).collect::<Vec<_>>()
         };
         // Removals come first, since a file may give way to a folder of the same name.
-        for change in &changes {
+        for change in changes {
             let is_gone = change.new.is_none()
                 && change.old.is_some()
                 && !snapshot.submodules.contains_key(&change.path);
@@ -80,21 +106,15 @@ impl AsGit<'_> {
                 editor.remove(names(&change.path))?;
             }
         }
-        for change in &changes {
+        for change in changes {
             if let Some(entry) = file(&change.new) {
-                let converted = self.convert(&mut filters, base, &committed, &change.path, entry);
-                let (kind, id) = converted.with_context(|| {
-                    let (path, said) = (text::visible(&change.path), filters.complaints());
-                    format!("cannot convert {path} for git{said}")
-                })?;
-                editor.upsert(names(&change.path), kind, id)?;
+                editor.upsert(names(&change.path), entry.kind, entry.id)?;
             }
         }
         for (path, commit) in &snapshot.submodules {
             editor.upsert(names(path), EntryKind::Commit, commit.0)?;
         }
-        let id = editor.write(|tree| gix::objs::Write::write(self.batch, tree))?;
-        Ok(GitTree { id, left_out })
+        Ok(editor.write(|tree| gix::objs::Write::write(self.batch, tree))?)
     }
 
     /// What the session's `HEAD` has where it differs from the tree `base`, if the project has it.

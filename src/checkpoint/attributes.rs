@@ -32,14 +32,14 @@ impl Attributes {
         let (mut names, mut buffer) = (MetadataCollection::default(), Vec::new());
         let users_file = project.git_user_file("core.attributesfile", "attributes")?;
         let mut search = Search::new_globals([users_file], &mut buffer, &mut names)?;
-        let folders: BTreeSet<&[u8]> = paths.flat_map(bytes::folders_of).collect();
+        let folders: BTreeSet<_> = paths.flat_map(bytes::folders_of).map(bytes::split).collect();
         let mut pending = vec![(Bytes::default(), tree)];
         while let Some((folder, tree)) = pending.pop() {
             let mut rules = None;
             objects.each_entry(tree, |entry| {
                 if entry.mode.is_blob() && entry.filename == FILE_NAME {
                     rules = Some(entry.oid.to_owned());
-                } else if entry.mode.is_tree() && folders.contains(&*folder.join(entry.filename)) {
+                } else if entry.mode.is_tree() && folders.contains(&(&folder, entry.filename)) {
                     pending.push((folder.join(entry.filename), entry.oid.into()));
                 }
             })?;

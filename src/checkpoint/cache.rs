@@ -44,7 +44,7 @@ impl Cache {
             self.unsaved = 0;
             let mut bytes = postcard::to_stdvec(self)?;
             bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-            files::replace(&path(subject), &bytes, 0o600)?;
+            files::write_cache(&path(subject), &bytes);
         }
         Ok(())
     }

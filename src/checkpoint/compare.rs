@@ -25,6 +25,9 @@ pub fn differences(
     also: &HashSet<&[u8]>,
 ) -> Result<Vec<Difference>> {
     let mut found = Vec::new();
+    if old == new && also.is_empty() {
+        return Ok(found);
+    }
     let mut pending = vec![(Bytes::default(), Some(old), Some(new))];
     while let Some((folder, old, new)) = pending.pop() {
         let mut pairs: BTreeMap<Bytes, [Option<TreeEntry>; 2]> = BTreeMap::new();

@@ -12,7 +12,7 @@ mod ship;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Run coding agents side by side, each in its own sandboxed worktree, and undo any turn
 #[derive(Parser)]
@@ -50,7 +50,10 @@ fn parse() -> Arguments {
     Arguments::try_parse().unwrap_or_else(|error| {
         let escaped =
             std::env::args_os().map(|word| crate::base::text::harmless(word.as_encoded_bytes()));
-        Arguments::try_parse_from(escaped).err().unwrap_or(error).exit()
+        // Each command is defined only when it is run, but the help lists them all.
+        let mut whole = Arguments::command();
+        whole.build();
+        whole.try_get_matches_from(escaped).err().unwrap_or(error).exit()
     })
 }
 

@@ -47,8 +47,7 @@ impl GitConfig {
         }
         let (mut answer, lasts) = Answer::ask(project)?;
         answer.digest = digest.filter(|_| lasts && answer.sources == known.sources);
-        // A cache that cannot be written only costs time.
-        let _ = files::replace(&file, &serde_json::to_vec(&answer)?, 0o600);
+        files::write_cache(&file, &serde_json::to_vec(&answer)?);
         Ok(answer.config)
     }
 

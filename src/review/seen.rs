@@ -59,7 +59,8 @@ impl Seen {
 
     pub fn save(&self) -> Result<()> {
         let marks: Vec<_> = self.marks.iter().collect();
-        files::replace(&self.file, &serde_json::to_vec(&marks)?, 0o600)
+        files::write_cache(&self.file, &serde_json::to_vec(&marks)?);
+        Ok(())
     }
 
     /// Leaves in a diff against the base only what is new since each file was seen.

@@ -119,7 +119,7 @@ fn read_frame(mut from: impl Read, limit: usize) -> Result<Option<Vec<u8>>> {
     }
     let length = u32::from_le_bytes(length) as usize;
     ensure!(length <= limit, "the message is larger than {}", bytesize::ByteSize(limit as u64));
-    let mut body = Vec::new();
+    let mut body = Vec::with_capacity(length.min(1 << 20));
     let is_whole = from.take(length as u64).read_to_end(&mut body).is_ok_and(|read| read == length);
     Ok(is_whole.then_some(body))
 }

@@ -24,8 +24,7 @@ impl Memo {
     }
 
     pub fn keep(&self, value: &impl Serialize) -> Result<()> {
-        // A cache that cannot be written only costs time.
-        let _ = files::replace(&self.file, &serde_json::to_vec(&(&self.key, value))?, 0o600);
+        files::write_cache(&self.file, &serde_json::to_vec(&(&self.key, value))?);
         Ok(())
     }
 }

@@ -4,7 +4,9 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gix::objs::{Find, Kind, WriteTo};
+use bstr::ByteSlice;
+use gix::objs::tree::EntryRef;
+use gix::objs::{Find, Kind, TreeRef, WriteTo};
 use gix::{ObjectId, oid};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -115,13 +117,13 @@ impl Batch<'_> {
         entries: impl IntoIterator<Item = TreeEntry>,
         pinned: Option<ObjectId>,
     ) -> Result<ObjectId> {
-        let in_gits_terms = |entry: TreeEntry| gix::objs::tree::Entry {
-            mode: entry.kind.into(),
-            filename: entry.name.to_vec().into(),
-            oid: entry.id,
-        };
-        let mut tree =
-            gix::objs::Tree { entries: entries.into_iter().map(in_gits_terms).collect() };
+        let entries = Vec::from_iter(entries);
+        let borrowed = entries.iter().map(|TreeEntry { name, kind, id }| EntryRef {
+            mode: (*kind).into(),
+            filename: name.as_bstr(),
+            oid: id,
+        });
+        let mut tree = TreeRef { entries: borrowed.collect() };
         tree.entries.sort();
         self.encoded(&tree, pinned)
     }

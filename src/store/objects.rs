@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{Exists, Find, FindHeader, Kind};
 use gix::odb::pack::Bundle;
@@ -26,7 +27,11 @@ pub struct TreeEntry {
 
 impl From<EntryRef<'_>> for TreeEntry {
     fn from(entry: EntryRef) -> Self {
-        Self { name: entry.filename.to_vec().into(), kind: entry.mode.kind(), id: entry.oid.into() }
+        Self {
+            name: entry.filename.as_bytes().into(),
+            kind: entry.mode.kind(),
+            id: entry.oid.into(),
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::session::Session;
 use crate::tui::{self, Tab};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the full-screen interface, as bare `git tutti` does
     Ui(Pick),

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Checkpoint(take::Arguments),
     Checkpoints(list::Arguments),

@@ -17,6 +17,7 @@ pub use manual::complete_if_asked;
 pub use trust::consent_for_use;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Init(init::Arguments),
     Trust(trust::Arguments),

@@ -11,6 +11,7 @@ use super::console;
 use crate::sandbox::Stage;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Sandbox(describe::Arguments),
     Shell(shell::Arguments),

@@ -32,6 +32,7 @@ pub const CONSOLE: Console = Console {
 };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Start(start::Arguments),
     /// Print the path of a session's worktree

@@ -22,6 +22,7 @@ use crate::session::Session;
 use crate::ship;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     List(list::Arguments),
     Status(status::Arguments),
