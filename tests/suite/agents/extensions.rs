@@ -37,6 +37,7 @@ fn approved_extensions_load_without_their_permissions(desk: Desk) {
         );
         desk.hears("body-of-agent");
     }
+    desk.until("the server has run", || desk.file("marker-mcp").exists());
     assert_eq!(markers(&desk.file("")), ["marker-mcp"]);
     assert!(elsewhere.requests().is_empty());
 }
@@ -62,7 +63,7 @@ fn the_users_own_plugins_hooks_and_servers_load(desk: Desk) {
         claude mcp add mine -- sh -c 'touch marker-server'")
         .ok();
 
-    desk.start(&["-p", "Hello"]);
+    desk.start_on("Hello", &[]);
     desk.until("the hook and the server have run", || markers(&desk.file("")).len() == 2);
     for text in ["from-a-plugin", "from-a-command", "from-my-instructions"] {
         assert!(desk.model.has_seen(text), "the model never saw {text}");

@@ -102,7 +102,7 @@ impl Desk {
 
     #[track_caller]
     fn hears(&self, text: &str) {
-        self.until(&format!("the model has seen {text:?}"), || self.model.has_seen(text));
+        self.until(&format!("the model has seen {text:?}"), || self.model.has_had_turn_with(text));
     }
 
     #[track_caller]

@@ -136,6 +136,7 @@ fn nothing_in_the_repository_takes_effect(desk: Desk) {
 
     let said = desk.start(&["-p", "Go {{run touch marker-unasked}}"]);
     assert!(said.contains(".claude/settings.json") && said.contains(".mcp.json"), "{said}");
+    desk.hears("marker-unasked");
     desk.reaches("needs-you");
     assert_instructed(&desk.model);
     desk.world.tutti(&["stop"]).ok();

@@ -219,7 +219,7 @@ fn over_random_histories_only_approved_bytes_run() {
             }
             history.push(action);
         }
+        println!("after seed {seed}: {runs} runs, {refusals} refusals");
     }
-    println!("{runs} runs, {refusals} refusals");
     assert!(runs > 5 && refusals > 5, "{runs} runs, {refusals} refusals");
 }

@@ -75,6 +75,15 @@ impl ModelServer {
         self.shared.requests.lock().iter().any(|request| request.body.to_string().contains(text))
     }
 
+    /// The same for turns alone. An agent also sends a prompt to get a title for it, maybe first.
+    pub fn has_had_turn_with(&self, text: &str) -> bool {
+        let is_turn = |request: &&Request| Api::of(request).is_some_and(|api| api.is_turn(request));
+        self.requests()
+            .iter()
+            .filter(is_turn)
+            .any(|request| request.body.to_string().contains(text))
+    }
+
     /// The user's side of the conversation, as the latest request for a turn carried it.
     pub fn user_texts(&self) -> Vec<String> {
         let conversation = |request: &Request| {
