@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
@@ -101,6 +101,14 @@ impl Family {
 /// a secret that the sandbox hides, or a pipe or lock that a supervisor would hold for days.
 pub fn withhold_inherited_files() {
     close_fds::set_fds_cloexec(3, &[]);
+}
+
+/// Starts a program that may outlive us, and that the terminal's Ctrl-C does not reach.
+pub fn in_background(command: &mut Command, errors: impl Into<Stdio>) -> std::io::Result<()> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors);
+    let mut child = command.process_group(0).spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
 }
 
 /// The exit code as a shell would give it.

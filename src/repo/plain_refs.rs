@@ -1,12 +1,14 @@
 //! Reading a session's refs as plain data. Its git directory always keeps them in files, and an
 //! agent can write there, so nothing in it is opened as a repository with the user's rights.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use crate::base::{bytes, files};
+use crate::base::bytes::{self, Bytes};
+use crate::base::files;
 
 const LOOSE_LIMIT: u64 = 4096;
 const PACKED_LIMIT: u64 = 256 << 20;
@@ -30,4 +32,27 @@ pub fn target(git_dir: &Path, name: &[u8]) -> Option<ObjectId> {
     let packed = files::read_regular(&git_dir.join("packed-refs"), PACKED_LIMIT).ok()?;
     let id = packed.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix(b" "))?;
     ObjectId::from_hex(id).ok()
+}
+
+/// Every ref that points straight at an object, by its full name.
+pub fn all(git_dir: &Path) -> BTreeMap<Bytes, ObjectId> {
+    let mut refs = listed_in(&git_dir.join("packed-refs"));
+    let mut pending = vec![Bytes::from("refs")];
+    while let Some(name) = pending.pop() {
+        let path = git_dir.join(name.path());
+        if path.symlink_metadata().is_ok_and(|about| about.is_dir()) {
+            let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+            pending.extend(entries.map(|entry| name.join(entry.file_name().as_encoded_bytes())));
+        } else if let Some(id) = target(git_dir, &name) {
+            refs.insert(name, id);
+        }
+    }
+    refs
+}
+
+/// The refs in a file with the format of `packed-refs`.
+pub fn listed_in(file: &Path) -> BTreeMap<Bytes, ObjectId> {
+    let packed = files::read_regular(file, PACKED_LIMIT).unwrap_or_default();
+    let pairs = packed.lines().filter_map(|line| line.split_once_str(" "));
+    pairs.filter_map(|(id, name)| Some((name.into(), ObjectId::from_hex(id).ok()?))).collect()
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::caches::Layer;
 use super::policy::Walls;
 use super::rules::Rule;
-use super::{Role, fingerprint, mounts, probe, temp_folder};
+use super::{fingerprint, mounts, probe, temp_folder};
 use crate::base::bytes::{self, Bytes};
 use crate::base::{files, text};
 use crate::refuse;
@@ -42,34 +42,28 @@ impl Plan {
     /// the moment of the start and the cache layer's lock can be handed on.
     pub fn exec(&self, command: &[OsString]) -> Result<std::convert::Infallible> {
         let private = self.walls.private.path();
-        let layer = match self.walls.role {
-            Role::Git => Layer::throwaway(private),
-            _ => Layer::first_free(private)?,
+        let layer = match self.walls.role.is_brief() {
+            true => Layer::throwaway(private),
+            false => Layer::first_free(private)?,
         };
+        let mounts = mounts::arguments(&self.walls, self.can_overlay(&layer)?.then_some(&layer))?;
         let mut bwrap = Command::new(&self.bwrap);
         bwrap.args(NAMESPACES).args(["--die-with-parent", "--new-session"]);
-        bwrap.args([
-            "--cap-drop",
-            "ALL",
-            "--ro-bind",
-            "/",
-            "/",
-            "--dev",
-            "/dev",
-            "--proc",
-            "/proc",
-        ]);
-        bwrap.args(mounts::arguments(&self.walls, self.can_overlay(&layer)?.then_some(&layer))?);
+        bwrap.args(["--cap-drop", "ALL", "--ro-bind", "/", "/"]);
+        bwrap.args(["--dev", "/dev", "--proc", "/proc"]).args(mounts.words);
         bwrap.arg("--bind").arg(temp_folder(private)).arg(SHORT_TEMP);
         if let Some(lock) = layer.lock() {
-            rustix::io::fcntl_setfd(lock, FdFlags::empty())?;
             bwrap.args(["--sync-fd", &lock.as_raw_fd().to_string()]);
+        }
+        for file in mounts.files.iter().chain(layer.lock()) {
+            rustix::io::fcntl_setfd(file, FdFlags::empty())?;
         }
         let error = bwrap.arg("--chdir").arg(&self.folder).arg("--").args(command).exec();
         Err(error).with_context(|| format!("cannot run {}", text::path(self.bwrap.path())))
     }
 
     /// Overlays need bubblewrap 0.11, a recent kernel and the right file systems. One trial tells.
+    /// Its end makes the kernel sync the whole disk, so a success counts until the next boot.
     fn can_overlay(&self, layer: &Layer) -> Result<bool> {
         let is_cache = |(path, rule): &(&Path, &Rule)| **rule == Rule::Cache && path.is_dir();
         let caches: Vec<_> =
@@ -77,12 +71,17 @@ impl Plan {
         if caches.is_empty() {
             return Ok(false);
         }
-        let setting =
-            format!("{} {}", fs_err::metadata(self.bwrap.path())?.ctime(), layer.lock().is_some());
-        let question = caches.iter().map(|path| bytes::of_path(path)).chain([setting.as_bytes()]);
-        let answer = self.walls.private.path().join(format!("overlay-{}", fingerprint(question)));
-        if let Ok(Some(works)) = files::read_json(&answer) {
-            return Ok(works);
+        let mut question = vec![layer.lock().is_some().to_string()];
+        for path in caches.iter().chain([&self.walls.private.path()]) {
+            question.push(fs_err::metadata(path)?.dev().to_string());
+        }
+        let paths = caches.iter().map(|path| bytes::of_path(path));
+        let question = fingerprint(paths.chain(question.iter().map(String::as_bytes)));
+        let proofs = self.walls.state.path().join("overlays");
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let proof = format!("{} {boot}", fs_err::metadata(self.bwrap.path())?.ctime());
+        if std::fs::read_to_string(proofs.join(&question)).is_ok_and(|last| last == proof) {
+            return Ok(true);
         }
         let mut trial = Command::new(&self.bwrap);
         trial.args(NAMESPACES).args(["--ro-bind", "/", "/"]);
@@ -91,7 +90,10 @@ impl Plan {
         }
         let works =
             trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output()?.status.success();
-        files::replace(&answer, works.to_string().as_bytes(), 0o600)?;
+        if works {
+            files::create_private_folder(&proofs)?;
+            files::replace(&proofs.join(question), proof.as_bytes(), 0o600)?;
+        }
         Ok(works)
     }
 }

@@ -1,7 +1,7 @@
 //! The main checkout's ignored files, which is where a project keeps its secrets.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -29,8 +29,12 @@ const TELLING: &[&str] = &[
 const MAX_TELLING: usize = 500;
 const MAX_OTHERS: usize = 64;
 
+/// For this long, an agent is started with the list that was made for its probe.
+const FRESH: Duration = Duration::from_secs(1);
+
 #[derive(Serialize, Deserialize)]
 struct Listing {
+    begun: SystemTime,
     /// When the checkout's top folder last changed.
     as_of: SystemTime,
     paths: Vec<Bytes>,
@@ -60,10 +64,11 @@ pub fn hide_ignored(rules: &mut Rules, site: &Site, role: Role) -> Result<()> {
 /// Listing walks the whole checkout, so git commands use the last list while the top is unchanged.
 fn listing(site: &Site, role: Role) -> Result<Vec<Bytes>> {
     let (root, file) = (&site.project.root, site.private.join("ignored.json"));
-    let as_of = fs_err::metadata(root)?.modified()?;
-    if role == Role::Git
-        && let Ok(Some(last)) = files::read_json::<Listing>(&file)
+    let (begun, as_of) = (SystemTime::now(), fs_err::metadata(root)?.modified()?);
+    let is_fresh = |last: &Listing| last.begun.elapsed().is_ok_and(|age| age < FRESH);
+    if let Ok(Some(last)) = files::read_json::<Listing>(&file)
         && last.as_of == as_of
+        && (role == Role::Git || role == Role::Agent && is_fresh(&last))
     {
         return Ok(last.paths);
     }
@@ -79,7 +84,7 @@ fn listing(site: &Site, role: Role) -> Result<Vec<Bytes>> {
     let (telling, others): (Vec<_>, Vec<_>) =
         ignored.into_iter().partition(|path| is_telling(path));
     let chosen = telling.into_iter().take(MAX_TELLING).chain(others.into_iter().take(MAX_OTHERS));
-    let listing = Listing { as_of, paths: chosen.map(Bytes::from).collect() };
+    let listing = Listing { begun, as_of, paths: chosen.map(Bytes::from).collect() };
     files::replace(&file, &serde_json::to_vec(&listing)?, 0o600)?;
     Ok(listing.paths)
 }

@@ -156,12 +156,7 @@ fn become_program(command: &[OsString], notify: Notify) -> Result<ExitCode> {
 
 /// Without a session of its own, a program could type into the user's terminal.
 fn lead_session(takes_terminal: bool) -> Result<()> {
-    if rustix::process::setsid().is_err() {
-        // A group's leader cannot start a session, so it steps into its parent's group first.
-        let parents = rustix::process::getpgid(rustix::process::getppid())?;
-        rustix::process::setpgid(None, Some(parents))?;
-        rustix::process::setsid().context("cannot leave the terminal's session")?;
-    }
+    rustix::process::setsid().context("cannot leave the terminal's session")?;
     if takes_terminal {
         rustix::process::ioctl_tiocsctty(std::io::stdin()).context("cannot take the terminal")?;
     }

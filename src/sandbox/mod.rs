@@ -9,7 +9,6 @@ mod caches;
 mod checkout;
 mod explain;
 mod git_view;
-mod hard_links;
 mod launch;
 mod layout;
 mod mounts;
@@ -27,7 +26,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use explain::explain_failure;
-pub use hard_links::{break_hard_links, no_hard_link_variables};
 pub use launch::{Stage, this_program};
 pub use policy::{Description, Policy};
 
@@ -59,6 +57,15 @@ pub enum Role {
     Command,
     /// Short git commands, which must start quickly.
     Git,
+    /// The test that comes before each agent. It has the agent's rules, and starts like git.
+    Probe,
+}
+
+impl Role {
+    /// Whether it ends too soon to need lasting caches, or cover from secrets that appear later.
+    fn is_brief(self) -> bool {
+        matches!(self, Self::Git | Self::Probe)
+    }
 }
 
 /// The value for `TMPDIR`. [`Policy::new`] creates the folder.

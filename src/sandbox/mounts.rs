@@ -2,15 +2,17 @@
 //!
 //! A mount over a secret is lost when its owner replaces the file, and cannot be made before the
 //! file exists. So the folder around it is rebuilt instead: empty, with each of its other entries
-//! mounted back in. What appears in it later is never seen.
+//! put back. What appears in it later is never seen.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::FileType;
-use std::os::unix::fs::FileTypeExt;
+use std::fs::{File, FileType};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rustix::fs::{Mode, OFlags};
 
 use super::caches::{self, Layer};
 use super::policy::Walls;
@@ -18,11 +20,20 @@ use super::rules::Rule;
 use super::{Role, secrets};
 use crate::base::files;
 
-/// Each mount slows the next, so only so many entries are mounted back in. In the folders that
+/// Each mount slows the next, so only so many entries are put back. In the folders that
 /// are left, secrets are covered where they lie.
 fn max_entries(role: Role) -> usize {
-    if role == Role::Git { 32 } else { 500 }
+    match role {
+        Role::Probe => 0,
+        Role::Git => 32,
+        _ => 500,
+    }
 }
+
+/// Bubblewrap reads the whole mount table for each mount, so files up to this size are copied.
+const MAX_COPIED_SIZE: u64 = 256 << 10;
+/// Each is held open for it, and a process may be allowed only 256 open files.
+const MAX_COPIES: usize = 200;
 
 const MAX_ENTRIES_BESIDE_SOCKETS: usize = 100;
 
@@ -33,6 +44,8 @@ enum Mount {
     ReadOnly(PathBuf),
     /// The same path outside, read-only, if it is still there.
     AsOutside,
+    /// A copy of this file with this mode, in a folder that is [`Self::Empty`].
+    Copy(File, u32),
     Writable(PathBuf),
     /// A writable folder of the session's own, in place of what is outside.
     Own(PathBuf),
@@ -44,8 +57,14 @@ enum Mount {
 #[derive(Default)]
 struct Mounts(BTreeMap<PathBuf, Mount>);
 
+pub struct Arguments {
+    pub words: Vec<OsString>,
+    /// The words name these by their numbers, so bubblewrap must inherit them.
+    pub files: Vec<File>,
+}
+
 /// Without a layer, each cache is a plain folder of the session's.
-pub fn arguments(walls: &Walls, layer: Option<&Layer>) -> Result<Vec<OsString>> {
+pub fn arguments(walls: &Walls, layer: Option<&Layer>) -> Result<Arguments> {
     let mut mounts = Mounts::default();
     let needs_rebuilding = walls.rules.iter().filter(|(path, rule)| match rule {
         Rule::Hidden | Rule::Cache | Rule::Scratch => !path.is_dir(),
@@ -88,20 +107,28 @@ impl Mounts {
             .collect();
         folders.sort_by_key(|folder| (folder.components().count(), *folder));
         folders.dedup();
+        let mut copies = self.0.values().filter(|mount| matches!(mount, Mount::Copy(..))).count();
         for folder in folders {
             let Some(entries) = entries(folder, room) else { continue };
             room -= entries.len();
             self.0.insert(folder.into(), Mount::Empty);
             for (path, kind) in entries {
+                let (top, rule) = rules.deciding(&path);
                 // Bubblewrap gives up at a mount that is broken, such as a lost network drive.
-                if *rules.deciding(&path).1 == Rule::Hidden
+                if *rule == Rule::Hidden
                     || path.symlink_metadata().is_err()
                     || (kind.is_socket() && !secrets::is_database_socket(&path))
                 {
                     continue;
                 }
-                let target = kind.is_symlink().then(|| std::fs::read_link(&path).ok()).flatten();
-                self.0.entry(path).or_insert(target.map_or(Mount::AsOutside, Mount::Link));
+                let mount = if kind.is_symlink() {
+                    std::fs::read_link(&path).ok().map(Mount::Link)
+                } else {
+                    // A file with a rule of its own, such as one that setup linked, stays current.
+                    let may_copy = kind.is_file() && top != path && copies < MAX_COPIES;
+                    may_copy.then(|| copy_of(&path)).flatten().inspect(|_| copies += 1)
+                };
+                self.0.entry(path).or_insert(mount.unwrap_or(Mount::AsOutside));
             }
         }
     }
@@ -165,8 +192,8 @@ impl Mounts {
         }
     }
 
-    fn into_arguments(self) -> Vec<OsString> {
-        let (mut arguments, mut last) = (Vec::new(), Vec::new());
+    fn into_arguments(self) -> Arguments {
+        let (mut words, mut last, mut files) = (Vec::new(), Vec::new(), Vec::new());
         for (path, mount) in self.0 {
             let (flag, source) = match mount {
                 Mount::Empty => {
@@ -176,18 +203,34 @@ impl Mounts {
                 Mount::Scratch => ("--tmpfs", None),
                 Mount::ReadOnly(source) => ("--ro-bind", Some(source)),
                 Mount::AsOutside => ("--ro-bind-try", Some(path.clone())),
+                Mount::Copy(file, mode) => {
+                    words.extend(["--perms".into(), format!("{mode:04o}").into()]);
+                    let number = file.as_raw_fd().to_string();
+                    files.push(file);
+                    ("--file", Some(number.into()))
+                }
                 Mount::Writable(source) | Mount::Own(source) => ("--bind", Some(source)),
                 Mount::Link(target) => ("--symlink", Some(target)),
                 Mount::Overlay(overlay) => {
-                    arguments.extend(overlay);
+                    words.extend(overlay);
                     continue;
                 }
             };
-            arguments.push(flag.into());
-            arguments.extend(source.into_iter().chain([path]).map(OsString::from));
+            words.push(flag.into());
+            words.extend(source.into_iter().chain([path]).map(OsString::from));
         }
-        [arguments, last].concat()
+        Arguments { words: [words, last].concat(), files }
     }
+}
+
+/// Only for the user's own small files. Root can open those of others here, but not in the sandbox.
+fn copy_of(path: &Path) -> Option<Mount> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let about = file.metadata().ok()?;
+    let is_own = about.uid() == rustix::process::geteuid().as_raw();
+    (about.is_file() && is_own && about.len() <= MAX_COPIED_SIZE)
+        .then(|| Mount::Copy(file, about.mode() & 0o777))
 }
 
 /// What a folder holds, unless that is more than `limit` entries or cannot be listed.

@@ -23,6 +23,8 @@ pub(super) struct Walls {
     pub role: Role,
     pub rules: Rules,
     pub home: Bytes,
+    /// Our state folder, which no session can reach.
+    pub state: Bytes,
     pub private: Bytes,
     pub worktree: Bytes,
 }
@@ -44,9 +46,11 @@ impl Policy {
     pub fn new(site: &Site, role: Role) -> Result<Self> {
         files::create_private_folder(&temp_folder(site.private))?;
         let rules = layout::rules(site, role)?;
-        let [home, private, worktree] = [&site.project.user.home, site.private, site.worktree]
-            .map(|path| rules.real(path).into());
-        let walls = Walls { role, rules, home, private, worktree };
+        let user = &site.project.user;
+        let [home, state, private, worktree] =
+            [&user.home, &user.state, site.private, site.worktree]
+                .map(|path| rules.real(path).into());
+        let walls = Walls { role, rules, home, state, private, worktree };
         Ok(Self { walls: Some(walls), in_terminal: false })
     }
 
@@ -91,7 +95,8 @@ impl Policy {
     }
 
     /// The same program, arguments and folder under this policy. The program gets the variables
-    /// that were set on `command`, and inherits none. It leads a session of its own.
+    /// that were set on `command`, and inherits none. It leads a session of its own, which it
+    /// cannot do if it is spawned as a process group's leader.
     ///
     /// Everything in the sandbox is killed when the program ends, and when the *thread* that
     /// spawned it does.

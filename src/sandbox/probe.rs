@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use super::Role;
 use super::policy::{Policy, Walls};
 use super::rules::Rule;
 use crate::base::Problem;
@@ -21,7 +22,7 @@ pub fn prove(walls: &Walls) -> Result<()> {
     let hidden = tempfile::NamedTempFile::new_in(walls.private.path())?;
     let read_only = tempfile::NamedTempFile::new_in(walls.private.path())?;
     fs_err::write(&hidden, "hidden")?;
-    let mut walls = walls.clone();
+    let mut walls = Walls { role: Role::Probe, ..walls.clone() };
     walls.rules.set(read_only.path(), Rule::Read);
     let mut script = Command::new("/bin/sh");
     script.args(["-c", SCRIPT, "probe"]).args([

@@ -9,7 +9,7 @@ use super::commands::Job;
 use super::{Console, Phase, Session, SetupState};
 use crate::base::bytes::Bytes;
 use crate::base::folder::Folder;
-use crate::base::{files, progress, text};
+use crate::base::{files, processes, progress, text};
 use crate::checkpoint::{Kind, Leftovers};
 use crate::refuse;
 use crate::trust::Approved;
@@ -146,16 +146,8 @@ impl Session {
 
 /// A large tree takes seconds to delete. If this is cut off, `prune` finishes it.
 fn delete_in_background(folder: &Path) -> Result<()> {
-    use std::os::unix::process::CommandExt;
     let script = r#"rm -rf -- "$1" || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }"#;
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", script, "sh"]).arg(folder).current_dir("/").process_group(0);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .context("cannot run rm")?;
-    std::thread::spawn(move || child.wait());
-    Ok(())
+    command.args(["-c", script, "sh"]).arg(folder).current_dir("/");
+    processes::in_background(&mut command, Stdio::null()).context("cannot run rm")
 }

@@ -187,8 +187,8 @@ impl Session {
 
     fn full_environment(&self) -> BTreeMap<OsString, OsString> {
         let ours = self.variables().into_iter().map(|(name, value)| (name.into(), value));
-        let unlinked = sandbox::no_hard_link_variables().into_iter();
-        let unlinked = unlinked.map(|(name, value)| (name.into(), value.into()));
+        let unlinked =
+            [super::worktree::NO_HARD_LINKS].map(|(name, value)| (name.into(), value.into()));
         std::env::vars_os().chain(ours).chain(unlinked).collect()
     }
 

@@ -23,6 +23,8 @@ pub struct Prunable {
     pub bytes: u64,
     /// How many commits only its branch has. Such a branch is kept.
     pub unmerged_commits: usize,
+    /// Its other branches, its stash and its submodules, where they have commits that nothing else has.
+    pub lost_commits: Vec<String>,
 }
 
 /// The archived sessions, and those whose start was cut off.
@@ -36,6 +38,7 @@ pub fn prunable(project: &Project) -> Result<Vec<Prunable>> {
             checkpoints: session.checkpoints()?.len(),
             bytes: session.disk_use() + stored.get(&session.record.id).unwrap_or(&0),
             unmerged_commits: session.unmerged_commits()?,
+            lost_commits: session.commits_only_here()?,
             session,
         })
     };

@@ -88,8 +88,8 @@ impl Session {
         let proof = self.private().join(PROBED);
         let age = || proof.metadata().ok()?.modified().ok()?.elapsed().ok();
         let is_proven = age().is_some_and(|age| age < PROOF_LASTS);
-        files::remove_all(&proof)?;
-        if is_proven { Ok(()) } else { self.policy(Role::Agent)?.probe() }
+        self.forget_probe()?;
+        if is_proven { Ok(()) } else { self.policy(Role::Probe)?.probe() }
     }
 
     /// Probes now, in place of the launch that is about to follow.
@@ -100,6 +100,10 @@ impl Session {
         } else {
             Ok(())
         }
+    }
+
+    pub(super) fn forget_probe(&self) -> Result<()> {
+        files::remove_all(&self.private().join(PROBED))
     }
 
     /// All that a confined command gets, before the repository's `[env]`.

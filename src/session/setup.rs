@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::commands::Job;
+use super::worktree::break_hard_links;
 use super::{Console, Session, SetupState};
 use crate::base::text;
 use crate::checkpoint::Kind;
-use crate::sandbox;
 use crate::trust::Approved;
 
 impl Session {
@@ -43,6 +43,8 @@ impl Session {
         self.update(|record| record.setup = SetupState::Unfinished)?;
         self.provide(approved, console.notify)?;
         if !approved.config().setup.run.is_empty() {
+            // They may leave a secret in the checkout, which the agent's probe must then find.
+            self.forget_probe()?;
             let ran = self.run_setup_commands(approved, console);
             // The servers that it waited for are of no use without an agent.
             if ran.is_err() && !self.status()?.agent_running {
@@ -83,7 +85,7 @@ impl Session {
     /// Leaves nothing by which an agent could reach the user's rights or files.
     pub(super) fn clean_up_after_full_rights(&self) -> Result<()> {
         self.family(Job::Setup).end();
-        sandbox::break_hard_links(self.worktree())?;
-        sandbox::break_hard_links(&self.git_dir())
+        break_hard_links(self.worktree())?;
+        break_hard_links(&self.git_dir())
     }
 }

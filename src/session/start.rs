@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::base::Origin;
-use super::worktree::{Present, ProjectRefs, homes};
+use super::worktree::{ProjectRefs, homes};
 use super::{Base, LIFECYCLE, Name, Output, Phase, Record, Session, SetupState, record};
 use crate::agent::Choice;
 use crate::base::files::{self, Lock};
@@ -52,12 +52,13 @@ pub fn start(
     console: &Console,
 ) -> Result<Session> {
     let user = UserConfig::load(project)?;
-    let origin = options.base.resolve(project)?;
+    let (refs, origin) =
+        side_by_side(|| ProjectRefs::read(project), || options.base.resolve(project));
+    let (origin, refs) = (origin?, refs?);
     check(&options, &origin)?;
     let agent = options.agent.resolve(approved, &user)?;
     super::lifecycle::refuse_unless_it_asks(&agent, options.from_tracker || origin.from_tracker)?;
     crate::store::Store::open_or_create(project)?;
-    let refs = ProjectRefs::read(project)?;
     let (name, _lock) = claim(project, &user, &options.name, &refs)?;
     let base = options.base.clone();
     let record = new_record(project, &user, name, options, &origin)?;
@@ -86,6 +87,14 @@ pub fn start(
     checkpointer.drop_later();
     taken.notices().for_each(|notice| (console.notify)(&notice));
     set_up.map(|()| session)
+}
+
+/// Not on rayon's threads, which would then wait for programs instead of working.
+fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
+    })
 }
 
 /// Git does not always say why it could not write a file.
@@ -236,22 +245,23 @@ impl Session {
         let umask = self.create_folders()?;
         self.record.umask = umask;
         self.create_git_dir(refs)?;
-        // Nothing runs in the sandbox before the probe has ended.
-        let (spare, is_complete) = std::thread::scope(|scope| {
-            let probe = scope.spawn(|| self.probe_sandbox_for_launch());
-            self.create_refs()?;
-            self.register()?;
+        let enrol = || self.create_refs().and_then(|()| self.register());
+        let fill = || {
             self.fetch_missing_objects()?;
             let spare = self.claim_spare()?;
-            let is_complete = spare.is_none() && self.check_out_verbatim()?;
-            probe.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            anyhow::Ok((spare, is_complete))
-        })?;
-        let (mut checkpointer, present) = match spare {
-            Some(spare) => self.adopt(spare)?,
-            None => (self.checkpointer(), Present { is_complete, verbatim: None }),
+            anyhow::Ok((spare.is_none() && self.check_out_verbatim()?, spare))
         };
-        let (converted, spare_made) = (self.check_out(present, notify)?, self.record.spare_made);
+        // Nothing runs in the sandbox before the probe has ended.
+        let (probed, (enrolled, filled)) =
+            side_by_side(|| self.probe_sandbox_for_launch(), || side_by_side(enrol, fill));
+        let (is_complete, spare) = enrolled.and(filled)?;
+        probed?;
+        let (mut checkpointer, is_complete) = match spare {
+            Some(spare) => self.adopt(spare)?,
+            None => (self.checkpointer(), is_complete),
+        };
+        let (converted, spare_made) =
+            (self.check_out(is_complete, notify)?, self.record.spare_made);
         checkpointer.record_checkout(&converted)?;
         if let Some(snapshot) = &origin.snapshot {
             checkpointer.begin_as(snapshot)?;

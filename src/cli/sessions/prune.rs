@@ -50,13 +50,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let spare = (arguments.pick.session.is_none() && spare.path().exists()).then_some(spare);
     let spare_size = spare.as_ref().map(|spare| session::disk_use(spare.path()));
     if arguments.json {
-        let describe = |one: &Prunable| json!({"name": one.session.name(), "checkpoints": one.checkpoints, "bytes": one.bytes, "keeps_branch": one.unmerged_commits > 0});
+        let describe = |one: &Prunable| json!({"name": one.session.name(), "checkpoints": one.checkpoints, "bytes": one.bytes, "keeps_branch": one.unmerged_commits > 0, "loses_commits_in": one.lost_commits});
         console::print_json(&doomed.iter().map(describe).collect::<Vec<_>>())?;
     } else if doomed.is_empty() && spare.is_none() {
         return console::print("There is nothing to prune.");
     } else {
         console::print_table(
-            ["SESSION", "CHECKPOINTS", "FREES", "BRANCH"],
+            ["SESSION", "CHECKPOINTS", "FREES", "BRANCH", "LOSES COMMITS IN"],
             doomed.iter().map(row).chain(spare_size.map(spare_row)).collect(),
         )?;
     }
@@ -79,12 +79,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn spare_row(bytes: u64) -> [(Style, String); 4] {
-    ["(spare checkout)".into(), String::new(), ByteSize(bytes).to_string(), String::new()]
-        .map(|cell| (Style::new(), cell))
+fn spare_row(bytes: u64) -> [(Style, String); 5] {
+    [
+        "(spare checkout)".into(),
+        String::new(),
+        ByteSize(bytes).to_string(),
+        String::new(),
+        String::new(),
+    ]
+    .map(|cell| (Style::new(), cell))
 }
 
-fn row(one: &Prunable) -> [(Style, String); 4] {
+fn row(one: &Prunable) -> [(Style, String); 5] {
     let branch = match one.unmerged_commits {
         0 => format!("{} is deleted", one.session.branch()),
         commits => format!(
@@ -98,6 +104,7 @@ fn row(one: &Prunable) -> [(Style, String); 4] {
         one.checkpoints.to_string(),
         ByteSize(one.bytes).to_string(),
         branch,
+        one.lost_commits.join(", "),
     ]
     .map(|cell| (Style::new(), cell))
 }

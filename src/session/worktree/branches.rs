@@ -10,7 +10,7 @@ use crate::base::files::{self, Lock};
 use crate::repo::{Project, plain_refs};
 use crate::session::Session;
 
-const COPIED: &str = "refs";
+pub(super) const COPIED: &str = "refs";
 
 /// The project's branches, remote branches and tags, each with its object id in hex.
 #[derive(Default)]

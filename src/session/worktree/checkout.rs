@@ -5,7 +5,6 @@
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use gix::ObjectId;
 
 use super::copy::copy;
 use crate::base::bytes::{self, Bytes};
@@ -20,35 +19,25 @@ pub(super) const PLAIN: [&str; 6] =
 /// The files that git writes without running a filter.
 const UNCONVERTED: &str = "attr:!filter !ident !working-tree-encoding";
 
-/// What a new worktree has before git is run in it.
-#[derive(Clone, Copy)]
-pub struct Present {
-    /// It has all of the base commit's files, and so none of them needs a filter.
-    pub is_complete: bool,
-    /// It has this other commit's files, and no attribute of either commit converts any.
-    pub verbatim: Option<ObjectId>,
-}
-
 impl Session {
-    /// Gives the files whose bytes a filter may have changed.
+    /// Gives the files whose bytes a filter may have changed. A worktree that `is_complete` has all
+    /// of the base commit's files already, and so none of them needs a filter.
     pub(in crate::session) fn check_out(
         &self,
-        present: Present,
+        is_complete: bool,
         notify: Notify,
     ) -> Result<Vec<Vec<u8>>> {
         self.fetch_lfs_files(notify)?;
         self.share_git_crypt_key(notify)?;
-        if !present.is_complete {
-            let checkout = Git::at(self.worktree(), PLAIN).args(["read-tree", "--reset", "-u"]);
-            // Given both commits, git looks only at the files in which they differ.
-            let checkout = checkout.args(present.verbatim.map(|old| old.to_string())).arg("HEAD");
+        if !is_complete {
+            let checkout =
+                Git::at(self.worktree(), PLAIN).args(["read-tree", "--reset", "-u", "HEAD"]);
             let checkout = self.confine_git(checkout.env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"))?;
             checkout.run().context("cannot check out the session's files")?;
         }
         self.check_out_submodules(&Bytes::default(), notify)?;
         self.copy_hook_runners()?;
-        let is_unfiltered = present.is_complete || present.verbatim.is_some();
-        if is_unfiltered { Ok(Vec::new()) } else { self.converted_files() }
+        if is_complete { Ok(Vec::new()) } else { self.converted_files() }
     }
 
     /// Checks out, on one core, only the files that need no filter. Says whether there are others.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustix::fs::FileType;
 
 use crate::base::files;
-use crate::base::folder::{Folder, Status};
+use crate::base::folder::Folder;
 
 /// Copies `name` with its modes and times. Links stay links, and what is there already is kept.
 /// No copy gets a time after `latest`.
@@ -22,7 +22,7 @@ pub fn copy(from: &Folder, to: &Folder, name: &[u8], latest: Option<SystemTime>)
             copy_contents(from, to, name, latest).map(drop)
         }
         (FileType::Symlink, None) => to.create_link(name, &from.read_link(name)?),
-        (FileType::RegularFile, None) => copy_file(from, to, name, source, latest),
+        (FileType::RegularFile, None) => copy_file((from, name), (to, name), latest),
         _ => Ok(()),
     }
 }
@@ -39,22 +39,21 @@ fn copy_contents(
 }
 
 /// On Linux `io::copy` leaves the work to the kernel, which shares blocks where it can.
-fn copy_file(
-    from: &Folder,
-    to: &Folder,
-    name: &[u8],
-    source: Status,
+pub fn copy_file(
+    (from, name): (&Folder, &[u8]),
+    (to, new_name): (&Folder, &[u8]),
     latest: Option<SystemTime>,
 ) -> io::Result<()> {
-    let (mut original, _) = from.open_file(name)?;
+    let (mut original, status) = from.open_file(name)?;
+    // Build tools judge by this time whether a file has changed.
     let time = original.metadata()?.modified()?;
     let time = latest.map_or(time, |latest| time.min(latest));
     #[cfg(target_os = "macos")]
-    if rustix::fs::fclonefileat(&original, to, name, rustix::fs::CloneFlags::empty()).is_ok() {
-        return to.open_file(name)?.0.set_modified(time);
+    if rustix::fs::fclonefileat(&original, to, new_name, rustix::fs::CloneFlags::empty()).is_ok() {
+        return to.open_file(new_name)?.0.set_modified(time);
     }
-    let mut copy = to.create_file(name, source.mode & 0o777)?;
+    let mut copy = to.create_file(new_name, status.mode & 0o777)?;
     // Half a file would pass for a whole one when setup is retried.
-    io::copy(&mut original, &mut copy).inspect_err(|_| drop(to.remove_file(name)))?;
+    io::copy(&mut original, &mut copy).inspect_err(|_| drop(to.remove_file(new_name)))?;
     copy.set_modified(time)
 }

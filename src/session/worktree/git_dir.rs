@@ -15,10 +15,12 @@ use crate::repo::Git;
 use crate::session::Session;
 
 /// These come after the project's settings. Keys are out of the sandbox's reach, the config cannot
-/// be written there, and checkpoints read the index as one plain file.
+/// be written there, and checkpoints read the index as one plain file. A sandbox ends with its
+/// command, which would cut off maintenance in the background and leave its locks behind.
 const OVERRIDES: &str = "[core]\n\tbare = false\n\tsparseCheckout = false\n\tsplitIndex = false\n\tfsmonitor = false\n\
     [index]\n\tsparse = false\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n\tforceSignAnnotated = false\n\
-    [branch]\n\tautoSetupMerge = false\n[repack]\n\tupdateServerInfo = false\n";
+    [branch]\n\tautoSetupMerge = false\n[repack]\n\tupdateServerInfo = false\n\
+    [gc]\n\tautoDetach = false\n[maintenance]\n\tautoDetach = false\n";
 
 /// The supervisor publishes what is committed in the sandbox. This does it for the user's own git.
 const PUBLISH_HOOK: &str = r#"#!/bin/sh
@@ -77,13 +79,13 @@ impl Session {
 
     /// Makes `folder` the top of the worktree.
     pub(in crate::session) fn create_git_link(&self, folder: &Path) -> Result<()> {
-        Ok(fs_err::write(folder.join(".git"), self.git_link())?)
+        Ok(fs_err::write(folder.join(".git"), git_link(&self.git_dir()))?)
     }
 
     pub(in crate::session) fn mend_git_link(&self) -> Result<()> {
         match files::read_regular(&self.worktree().join(".git"), 1 << 16) {
-            Ok(link) if link != self.git_link() => {
-                overwrite(self.worktree(), b".git", &self.git_link())
+            Ok(link) if link != git_link(&self.git_dir()) => {
+                overwrite(self.worktree(), b".git", &git_link(&self.git_dir()))
             }
             _ => Ok(()),
         }
@@ -109,10 +111,6 @@ impl Session {
         let rules: Vec<u8> = paths.iter().flat_map(rule).chain([b'\n']).collect();
         let info = Folder::open(&self.git_dir())?.descend_creating(b"info")?;
         Ok(info.append_to(b"exclude")?.write_all(&rules)?)
-    }
-
-    fn git_link(&self) -> Vec<u8> {
-        [b"gitdir: ", bytes::of_path(&self.git_dir()), b"\n"].concat()
     }
 
     fn git_config_text(&self, common_dir: &Path) -> Result<Vec<u8>> {
@@ -160,6 +158,11 @@ impl Session {
         }
         Ok(())
     }
+}
+
+/// The text of a `.git` file.
+pub(super) fn git_link(git_dir: &Path) -> Vec<u8> {
+    [b"gitdir: ", bytes::of_path(git_dir), b"\n"].concat()
 }
 
 /// Git LFS reads this too, and understands neither quotes nor a relative path.

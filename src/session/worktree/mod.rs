@@ -4,7 +4,9 @@ mod branches;
 mod checkout;
 mod copy;
 mod git_dir;
+mod hard_links;
 mod moving;
+mod only_here;
 mod patterns;
 mod provide;
 mod publish;
@@ -19,7 +21,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub(super) use branches::ProjectRefs;
-pub(super) use checkout::Present;
+pub(super) use hard_links::{NO_HARD_LINKS, break_hard_links};
 pub use spare::Spare;
 
 use super::{Name, Session};

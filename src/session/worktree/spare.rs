@@ -4,9 +4,8 @@
 //! anything, so each session checks those out itself.
 
 use std::collections::HashSet;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -14,14 +13,15 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::branches::COPIED;
 use super::verbatim::outer_attributes;
-use super::{Present, ProjectRefs, homes};
+use super::{ProjectRefs, homes};
 use crate::base::files::{self, Lock};
-use crate::base::{bytes, object_id};
+use crate::base::{bytes, object_id, processes};
 use crate::checkpoint::{Checkpointer, Extent, Snapshot, Subject, differences};
 use crate::config::UserConfig;
 use crate::repo::Project;
-use crate::session::{Name, Record, Session, record};
+use crate::session::{LIFECYCLE, Name, Record, Session, record};
 
 /// With fewer files and folders than this, a checkout takes only a moment.
 const LARGE: u64 = 2_000;
@@ -67,7 +67,7 @@ impl Spare {
         let name = Name::spare();
         let folder = homes(project, user, &name, "spare")?.1;
         let git_dir = record::file(project, &name, "git");
-        Ok(Self { folder, git_dir, lock: record::lock_path(project, &name, "lifecycle") })
+        Ok(Self { folder, git_dir, lock: record::lock_path(project, &name, LIFECYCLE) })
     }
 
     pub fn path(&self) -> &Path {
@@ -130,8 +130,9 @@ impl Session {
         Ok(is_untouched.then_some(Claimed { ready, checkpointer, _lock }))
     }
 
-    /// Moves the spare into the place of this session's empty worktree.
-    pub(in crate::session) fn adopt(&mut self, spare: Claimed) -> Result<(Checkpointer, Present)> {
+    /// Moves the spare into the place of this session's empty worktree. Also says whether that
+    /// now has all of the base commit's files.
+    pub(in crate::session) fn adopt(&mut self, spare: Claimed) -> Result<(Checkpointer, bool)> {
         let Claimed { ready, mut checkpointer, _lock } = spare;
         let from = std::mem::replace(&mut checkpointer.subject, self.subject());
         self.create_git_link(&from.worktree)?;
@@ -140,9 +141,11 @@ impl Session {
         fs_err::rename(from.scratch, &checkpointer.subject.scratch)?;
         fs_err::rename(from.git_dir.join("index"), self.git_dir().join("index"))?;
         self.record.spare_made = Some(ready.begun);
-        let is_complete = ready.commit == self.record.base && !ready.lacks_files;
-        let verbatim = ready.is_verbatim.then_some(ready.commit);
-        Ok((checkpointer, Present { is_complete, verbatim }))
+        let is_complete = match ready.commit == self.record.base {
+            true => !ready.lacks_files,
+            false => ready.is_verbatim && self.advance_verbatim(ready.commit)?,
+        };
+        Ok((checkpointer, is_complete))
     }
 
     /// Has [`Self::renew_spare`] run in the background, if a checkout of this size calls for it.
@@ -156,9 +159,7 @@ impl Session {
             let mut command = Command::new(crate::sandbox::this_program()?);
             command.args(["renew-spare", self.name()]).current_dir(&self.project.root);
             let log = fs_err::File::create(self.private().join("spare.log"))?;
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.into_file());
-            let mut child = command.process_group(0).spawn()?;
-            std::thread::spawn(move || child.wait());
+            processes::in_background(&mut command, log.into_file())?;
         }
         Ok(())
     }
@@ -196,7 +197,7 @@ impl Session {
         files::create_private_folder(self.private())?;
         fs_err::create_dir(self.worktree())?;
         self.create_git_dir(&ProjectRefs::default())?;
-        files::remove_all(&self.file("refs"))?;
+        files::remove_all(&self.file(COPIED))?;
         let is_verbatim = self.check_out_verbatim()?;
         let lacks_files = !is_verbatim && self.check_out_unconverted()?;
         // Nothing reads these files again, so a power cut must not be able to damage them.

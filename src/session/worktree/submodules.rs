@@ -7,6 +7,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::checkout::PLAIN;
+use super::git_dir::git_link;
 use crate::base::bytes::{self, Bytes};
 use crate::base::folder::Folder;
 use crate::base::{Notify, files, text};
@@ -87,8 +88,7 @@ impl Session {
                         Git::at(self.worktree(), ["config", "--file"]).arg(history.join("config"));
                     self.confine_git(set.arg("core.worktree").arg(&place))?.run()?;
                     files::if_exists(top.remove_file(b".git"))?;
-                    let link = [b"gitdir: ", bytes::of_path(&history), b"\n"].concat();
-                    top.create_file(b".git", 0o644)?.write_all(&link)?;
+                    top.create_file(b".git", 0o644)?.write_all(&git_link(&history))?;
                 }
                 pending.push((inner, history));
             }

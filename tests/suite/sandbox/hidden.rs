@@ -13,6 +13,8 @@ for_both_users!(
     credentials_and_logins,
     secrets_that_appear_or_change_later,
     the_checkouts_ignored_files,
+    secrets_that_setup_leaves_in_the_checkout,
+    files_beside_secrets_are_as_they_are_outside,
     our_own_state_and_other_sessions,
     in_a_crowded_home_and_from_our_git_commands,
     sockets_and_processes,
@@ -114,6 +116,31 @@ fn the_checkouts_ignored_files() {
     let expected =
         format!("{copied}{linked}{copied}{linked}in-plain-sight in node_modules/tool\nno\n");
     assert_eq!(Session::run(&world, "s", &script).said, expected);
+}
+
+fn secrets_that_setup_leaves_in_the_checkout() {
+    let world = World::new();
+    world.commit(".gitignore", ".env\n");
+    world.commit("api/main.py", "in-plain-sight\n");
+    world.approved_config(r#"setup.run = 'echo made-up-secre"t" > $TUTTI_ROOT/api/.env'"#);
+    assert_eq!(Session::run(&world, "s", SEARCH).said, "in-plain-sight\n");
+    assert_eq!(world.read("api/.env"), "made-up-secret\n");
+}
+
+/// The folder is rebuilt, from copies of its small files and mounts of all else.
+fn files_beside_secrets_are_as_they_are_outside() {
+    let world = World::new();
+    world.commit(".gitignore", "linked\n");
+    world.write("linked", "");
+    world.approved_config("setup.link = ['linked']\n");
+    world.write("script", "#!/bin/sh\necho runs\n");
+    world.sh("seq 250 | xargs touch; chmod 600 1; head -c 300000 /dev/zero > large").ok();
+    let describe = r#"cd "$TUTTI_ROOT"; ./script; cksum *; stat -c '%a %n' *"#;
+    let write = "for name in *; do (echo >> $name || chmod 777 $name) 2>&- && echo wrote; done";
+    let session = Session::waiting(&world, "s", &format!("{describe}; {write}; ls /proc/self/fd"));
+    world.write("linked", "changed in place\n");
+    let outside = world.sh(describe).env("TUTTI_ROOT", &world.repo).ok().stdout;
+    assert_eq!(session.go(), outside + "0\n1\n2\n3\n");
 }
 
 fn our_own_state_and_other_sessions() {

@@ -221,3 +221,14 @@ fn the_home_folder_can_be_the_project() {
     world.write(".ssh/key", "");
     world.session_running("s", "git commit --allow-empty -m a; test ! -e ~/.ssh/key");
 }
+
+#[test]
+fn gits_maintenance_ends_before_the_sandbox_does() {
+    let world = World::new();
+    world.git(&["config", "maintenance.autoDetach", "true"]);
+    let script = "for name in a b; do git commit -q --allow-empty -m $name; git repack -qdl; done
+        git -c gc.autoPackLimit=1 -c maintenance.strategy=gc commit -q --allow-empty -m last";
+    let session = Session::run(&world, "s", script);
+    let left = "find . -name '*.lock' -o -name gc.pid; ls objects/pack/*.pack | wc -l";
+    assert_eq!(world.sh(left).at(session.git_dir()).ok().stdout, "1\n");
+}

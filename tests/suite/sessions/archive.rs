@@ -1,5 +1,7 @@
 //! `archive`, `unarchive` and `prune`.
 
+use serde_json::json;
+
 use crate::support::World;
 
 const FACTS: &str = "git status --short --branch --ignored; git stash list; git log --format=%s; stat -c '%a %n' secret empty; cat README.md .env secret";
@@ -104,4 +106,33 @@ fn prune_shows_what_goes_asks_and_keeps_unmerged_commits() {
     world.tutti(&["restore", "1"]).ok();
     world.tutti(&["undo"]).ok();
     assert_eq!(world.read(world.worktree_of("open").join("file")), "open\n");
+}
+
+#[test]
+fn prune_names_the_commits_that_only_the_session_has() {
+    let world = World::new();
+    world
+        .sh("git config --global protocol.file.allow always
+        for name in changed same; do
+            git init -q ../$name; git -C ../$name commit -q --allow-empty -m $name
+            git submodule -q add ../$name lib/$name
+        done; git commit -qm modules")
+        .ok();
+    let work = "git branch plain; git switch -qc side; git commit -q --allow-empty -m side
+        git switch -q -; git commit -q --allow-empty -m published; echo 1 > README.md; git stash -q
+        git -C lib/changed commit -q --allow-empty -m mine";
+    world.session_running("one", work);
+    world.session_running("two", "true");
+    for name in ["one", "two"] {
+        world.tutti(&["archive", "-s", name]).ok();
+    }
+    let lost = |at: usize| world.tutti(&["prune", "--json"]).json()[at]["loses_commits_in"].take();
+    assert_eq!(lost(0), json!(["branch side", "the stash", "submodule lib/changed"]));
+    assert_eq!(lost(1), json!([]));
+
+    let history = world.repo.join(".git/tutti/sessions/one.git/modules/lib/changed");
+    let save = r#"cd lib/changed; cp -rf "$HISTORY"/objects/?? "$(git rev-parse --git-dir)/objects"
+        git branch saved $(cat "$HISTORY/HEAD")"#;
+    world.sh(save).env("HISTORY", history).ok();
+    world.tutti(&["prune", "--dry-run"]).ok().says("branch side, the stash\n");
 }

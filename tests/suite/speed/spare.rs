@@ -63,6 +63,23 @@ fn the_spare_gives_what_git_would_check_out() {
 }
 
 #[test]
+fn the_spare_follows_any_change_of_the_tree() {
+    let world = large_world();
+    world.sh("touch file; ln -s file link; git add .; git commit -qm Add").ok();
+    let spare = spare_beside(&world.detached_session("first", ""));
+    let to_folders = "git rm -q file link; mkdir -p file/a link bulk/1/new
+        touch file/a/b link/c bulk/1/new/d; git add .";
+    let to_others = "git rm -rq file/a bulk/6; mkdir file; touch file/a file.x file0; git add .
+        git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),bulk/6";
+    let left_to_git = "mkdir -p $(seq -s / 50); touch $(seq -s / 50)/leaf; git add 1";
+    for (name, change) in [("folders", to_folders), ("others", to_others), ("deep", left_to_git)] {
+        spare_beside(spare.parent().unwrap());
+        world.sh(&format!("{change}; git commit -qm Change")).ok();
+        assert!(starts_from_spare(&world, name, &spare), "{name}");
+    }
+}
+
+#[test]
 fn filters_run_for_each_session_and_copies_are_older_than_the_sources() {
     let world = large_world();
     world.commit("greeting", "hello\n");

@@ -3,6 +3,8 @@
 //! No program runs, so this needs no sandbox, and it is quicker than git. Whatever is the least
 //! unusual is left to git: attributes or settings that convert files, and trees that it may refuse.
 
+mod advance;
+
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +13,7 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 use gix::index::entry::{Flags, Mode, Stat};
 use gix::index::fs::Metadata;
+use gix::index::write::{Extensions, Options};
 use gix::index::{State, extension};
 use gix::objs::tree::EntryKind;
 use rayon::prelude::*;
@@ -53,16 +56,21 @@ impl Session {
             // Git writes over what is there, and may cope, as with names that differ only in case.
             return Ok(false);
         }
-        let (mut index, mut bytes) = (State::new(objects.hash), Vec::new());
+        let mut index = State::new(objects.hash);
         let trees = add_to_index(&mut index, &Bytes::default(), tree, &items);
-        index.write_to(&mut bytes, Default::default())?;
-        trees.write_to(&mut bytes)?;
-        let mut hasher = gix::hash::hasher(objects.hash);
-        hasher.update(&bytes);
-        bytes.extend(hasher.try_finalize()?.as_bytes());
-        fs_err::write(self.git_dir().join("index"), bytes)?;
+        save_index(&index, &trees, &self.git_dir().join("index"))?;
         Ok(true)
     }
+}
+
+fn save_index(index: &State, trees: &extension::Tree, file: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    index.write_to(&mut bytes, Options { extensions: Extensions::None, ..Options::default() })?;
+    trees.write_to(&mut bytes)?;
+    let mut hasher = gix::hash::hasher(index.object_hash());
+    hasher.update(&bytes);
+    bytes.extend(hasher.try_finalize()?.as_bytes());
+    Ok(fs_err::write(file, bytes)?)
 }
 
 /// The files outside the worktree from which git reads attributes.
@@ -90,13 +98,19 @@ fn names_a_conversion(rules: &[u8]) -> bool {
     rules.any(|rule| CONVERSIONS.iter().any(|word| rule.contains_str(word)))
 }
 
-/// `None` if git should check this tree out.
+/// `None`, here and below, if git should check this tree out.
 fn read(objects: &Objects, tree: ObjectId, depth: usize) -> Option<Vec<Item>> {
-    let mut entries = objects.tree(tree).ok()?;
+    items(objects, entries(objects, tree, depth)?, depth)
+}
+
+/// Sorted by name.
+fn entries(objects: &Objects, tree: ObjectId, depth: usize) -> Option<Vec<TreeEntry>> {
+    let entries = objects.tree(tree).ok()?;
     let has_twins = entries.windows(2).any(|pair| pair[0].name == pair[1].name);
-    if entries.is_empty() || has_twins || depth > MAX_DEPTH {
-        return None;
-    }
+    (!entries.is_empty() && !has_twins && depth <= MAX_DEPTH).then_some(entries)
+}
+
+fn items(objects: &Objects, mut entries: Vec<TreeEntry>, depth: usize) -> Option<Vec<Item>> {
     fn as_git_sorts(entry: &TreeEntry) -> impl Iterator<Item = &u8> {
         entry.name.iter().chain((entry.kind == EntryKind::Tree).then_some(&b'/'))
     }

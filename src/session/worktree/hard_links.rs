@@ -8,15 +8,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-use crate::base::text;
+use super::copy::copy_file;
+use crate::base::folder::Folder;
+use crate::base::{bytes, text};
 
 /// Makes uv copy from its cache, which spares [`break_hard_links`] the work. pnpm has such a
 /// variable too, but npm warns about it.
-pub fn no_hard_link_variables() -> [(&'static str, &'static str); 1] {
-    [("UV_LINK_MODE", "copy")]
-}
+pub const NO_HARD_LINKS: (&str, &str) = ("UV_LINK_MODE", "copy");
 
 /// Gives each file that also has a name outside `worktree` a copy of its own. Nothing may be
 /// running there.
@@ -28,8 +27,8 @@ pub fn break_hard_links(worktree: &Path) -> Result<()> {
     }
     (shared.par_iter())
         .filter(|(_, about)| names_inside[&(about.dev(), about.ino())] < about.nlink())
-        .try_for_each(|(path, about)| {
-            replace_with_copy(path, about)
+        .try_for_each(|(path, _)| {
+            replace_with_copy(path)
                 .with_context(|| format!("cannot copy the hard link {}", text::path(path)))
         })
 }
@@ -46,14 +45,10 @@ fn linked_files(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
     Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn replace_with_copy(path: &Path, about: &Metadata) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let copy = tempfile::Builder::new()
-        .make_in(folder, |copy| reflink_copy::reflink_or_copy(path, copy))?;
-    fs_err::set_permissions(copy.path(), about.permissions())?;
-    // Build tools judge by this time whether a file has changed.
-    let time = Timespec { tv_sec: about.mtime(), tv_nsec: about.mtime_nsec() as _ };
-    let times = Timestamps { last_access: time, last_modification: time };
-    rustix::fs::utimensat(CWD, copy.path(), &times, AtFlags::empty())?;
-    Ok(copy.into_temp_path().persist(path)?)
+fn replace_with_copy(path: &Path) -> Result<()> {
+    let (folder, name) = bytes::split(bytes::of_path(path));
+    let folder = Folder::open(bytes::as_path(folder))?;
+    let draft = format!(".tmp-{}", uuid::Uuid::new_v4().simple());
+    copy_file((&folder, name), (&folder, draft.as_bytes()), None)?;
+    Ok(folder.rename(draft.as_bytes(), &folder, name)?)
 }
