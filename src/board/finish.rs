@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::flow::{claim, is_busy, session_of};
+use super::flow::{claim, is_busy, session_of, wait_for_claim};
 use super::refresh::refresh_card;
 use super::{Card, Check, Column, Outcome, deck};
 use crate::agent::TurnEvent;
@@ -35,6 +35,7 @@ pub fn observe(session: &Session, event: &Event) -> Result<()> {
         _ => return Ok(()),
     };
     refresh()?;
+    let _claim = wait_for_claim(project, card.id)?;
     // Answering a question about approved work changes nothing.
     if deck::get(project, card.id)?.column == Column::Done {
         return Ok(());
@@ -54,7 +55,6 @@ pub fn finish(project: &Project, id: u32, output: Output) -> Result<Card> {
     let card = deck::get(project, id)?;
     let session = session_of(project, &card)?;
     session.require_worktree()?;
-    // Without a supervisor, the claim is what shows that the check is still running.
     let claim = claim(project, id)?;
     if claim.is_none() || is_busy(&session)? {
         refuse!("card {id} is still being worked on";

@@ -1,5 +1,7 @@
 //! The moves that the user makes: start, approve, send back and remove.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -36,9 +38,17 @@ pub fn start(
     start_claimed(project, card, recipe, approved, console)
 }
 
-/// The sole right to start a card. It ends with its holder, however that ends.
+/// The sole right to start a card or run its check. It ends with its holder, however that ends.
 pub(super) fn claim(project: &Project, id: u32) -> Result<Option<Lock>> {
-    Lock::if_free(&project.tutti_dir().join("locks").join(format!("card-{id}")))
+    Lock::if_free(&claim_file(project, id))
+}
+
+pub(super) fn wait_for_claim(project: &Project, id: u32) -> Result<Lock> {
+    Lock::exclusive(&claim_file(project, id))
+}
+
+fn claim_file(project: &Project, id: u32) -> PathBuf {
+    project.tutti_dir().join("locks").join(format!("card-{id}"))
 }
 
 pub(super) fn start_claimed(

@@ -30,9 +30,7 @@ pub(super) fn refresh_card(project: &Project, seen: &Card, sessions: &[Session])
                 next.move_to(Column::Todo);
             }
         }
-        (Column::Doing, Some(session), _)
-            if seen.checking && session.status()?.supervisor_pid.is_none() =>
-        {
+        (Column::Doing, Some(session), _) if seen.checking => {
             _claim = claim(project, seen.id)?;
             if _claim.is_some() {
                 let check = Check::NotRun { reason: "it was cut off".into() };

@@ -1,5 +1,7 @@
 //! A card's way across the board.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::{ASK, world};
@@ -157,6 +159,20 @@ fn stopping_a_session_during_its_check_does_not_strand_the_card() {
         (&card["outcome"]["check"]["result"], &card["report"]),
         (&json!("not-run"), &json!("I did as asked."))
     );
+}
+
+#[test]
+fn a_check_by_hand_that_is_cut_off_does_not_strand_the_card() {
+    let world = with_check("touch checking; sleep 600");
+    world.add_card("Fails", "false");
+    world.tutti(&["card", "start", "1"]).ok();
+    world.card_once(1, "state", "failed");
+    let mut finish = world.program("git-tutti").args(&["card", "finish", "1"]).command;
+    let mut finish = finish.stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the check runs", || world.worktree_of("fails").join("checking").exists());
+    assert_eq!(world.card(1)["checking"], true);
+    finish.kill().and_then(|()| finish.wait()).unwrap();
+    assert_eq!(world.card_once(1, "column", "review")["outcome"]["check"]["result"], "not-run");
 }
 
 #[test]
