@@ -48,7 +48,8 @@ impl Session {
     /// Creates the session's branch in the project, and the ref that keeps its base commit alive.
     pub(in crate::session) fn create_refs(&self) -> Result<()> {
         let (branch, base) = (self.record.name.branch_ref(), self.record.base);
-        let edits = format!("create {branch} {base}\ncreate {} {base}\n", self.pin());
+        // In this order: git can be killed between the two, and the pin shows that the branch is ours.
+        let edits = format!("create {} {base}\ncreate {branch} {base}\n", self.pin());
         self.project
             .quiet_git(["update-ref", "-m", "tutti: start", "--stdin"])
             .input(edits)

@@ -13,6 +13,7 @@ fn a_message_waits_for_turns_dialogs_and_drafts(desk: Desk) {
     desk.send("queued-first {{say ok}}");
     desk.send("queued-second {{run touch approved}}");
     desk.model.release();
+    desk.hears("queued-second");
     desk.reaches("needs-you");
 
     desk.send("during-dialog {{say ok}}");
