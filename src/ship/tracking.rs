@@ -76,7 +76,7 @@ pub fn refresh_pull_request(session: &Session, github: &GitHub) -> Result<Option
     Ok(found)
 }
 
-/// Like [`refresh_pull_request`], for a session that need not have one, or be on GitHub at all.
+/// Asks GitHub about the pull request of a session that need not have one, or be on GitHub at all.
 pub fn refresh_pull_request_within(session: &Session, patience: Duration) -> Result<()> {
     if !is_followed(session) {
         return Ok(());
