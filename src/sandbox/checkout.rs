@@ -55,7 +55,7 @@ pub fn hide_ignored(rules: &mut Rules, site: &Site, role: Role) -> Result<()> {
     for path in paths.iter().filter(|path| !is_linked(path)) {
         let real = rules.real(path);
         if *rules.deciding(&real).1 == Rule::Read {
-            rules.set(&real, Rule::Hidden);
+            rules.set_real(&real, Rule::Hidden);
         }
     }
     Ok(())

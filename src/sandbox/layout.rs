@@ -54,7 +54,7 @@ fn hide_secrets(rules: &mut Rules, site: &Site, ours: &[PathBuf]) {
         let real = rules.real(&path);
         let is_needed = needed.iter().any(|needed| needed.starts_with(&real));
         if !is_needed && !real.starts_with("/dev") && *rules.deciding(&real).1 != Rule::Write {
-            rules.set(&real, Rule::Hidden);
+            rules.set_real(&real, Rule::Hidden);
         }
     }
 }
@@ -98,7 +98,7 @@ fn show_what_is_needed(rules: &mut Rules, site: &Site, ours: &[PathBuf]) -> Resu
                 let folder = real.ancestors().find(|folder| folder.parent() == Some(top));
                 rules.set(folder.unwrap_or(&real), Rule::Read);
             }
-            (_, Rule::Hidden | Rule::Cache) => rules.set(&real, Rule::Read),
+            (_, Rule::Hidden | Rule::Cache) => rules.set_real(&real, Rule::Read),
             _ => {}
         }
     }
@@ -128,10 +128,10 @@ fn hide_sockets(rules: &mut Rules) {
         let real = rules.real(&socket);
         match (rules.deciding(&real), secrets::is_database_socket(&real)) {
             ((top, Rule::Scratch), true) if real.parent() == Some(top) => {
-                rules.set(&real, Rule::Read)
+                rules.set_real(&real, Rule::Read)
             }
             ((_, Rule::Read), false) if !real.starts_with("/run") && !real.starts_with("/dev") => {
-                rules.set(&real, Rule::Hidden);
+                rules.set_real(&real, Rule::Hidden);
             }
             _ => {}
         }

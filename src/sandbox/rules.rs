@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::bytes::Bytes;
+use crate::base::bytes::{self, Bytes};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rule {
@@ -36,7 +36,8 @@ impl Rule {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Listed", into = "Listed")]
 pub struct Rules {
-    by_path: BTreeMap<PathBuf, Rule>,
+    /// Bytes compare many times faster than paths, and a real path has only one spelling.
+    by_path: BTreeMap<Bytes, Rule>,
     /// The links on the way to what is shown, which may themselves lie in a hidden folder.
     links: BTreeMap<PathBuf, PathBuf>,
 }
@@ -51,7 +52,12 @@ impl Rules {
         if rule != Rule::Hidden {
             self.links.extend(links);
         }
-        self.by_path.insert(real, rule);
+        self.set_real(&real, rule);
+    }
+
+    /// The same for a path that is known to be real.
+    pub fn set_real(&mut self, real: &Path, rule: Rule) {
+        self.by_path.insert(real.into(), rule);
     }
 
     /// Keeps the links on the way to `path` in place, without showing what they lead to.
@@ -66,7 +72,8 @@ impl Rules {
 
     /// The rule that decides about a real path, and where it is set.
     pub fn deciding<'a>(&self, real: &'a Path) -> (&'a Path, &Rule) {
-        let found = real.ancestors().find_map(|path| Some((path, self.by_path.get(path)?)));
+        let rule = |path| Some((path, self.by_path.get(bytes::of_path(path))?));
+        let found = real.ancestors().find_map(rule);
         found.unwrap_or((Path::new("/"), &Rule::Read))
     }
 
@@ -91,7 +98,7 @@ impl Rules {
 
     /// Every rule, each after those around it.
     pub fn iter(&self) -> impl Iterator<Item = (&Path, &Rule)> {
-        self.by_path.iter().map(|(path, rule)| (path.as_path(), rule))
+        self.by_path.iter().map(|(path, rule)| (path.path(), rule))
     }
 
     pub fn links(&self) -> impl Iterator<Item = (&Path, &Path)> {
@@ -132,7 +139,7 @@ struct Listed(Vec<(Bytes, Rule)>, Vec<(Bytes, Bytes)>);
 impl From<Rules> for Listed {
     fn from(rules: Rules) -> Self {
         Self(
-            rules.by_path.into_iter().map(|(path, rule)| (path.into(), rule)).collect(),
+            rules.by_path.into_iter().collect(),
             rules.links.into_iter().map(|(link, target)| (link.into(), target.into())).collect(),
         )
     }
@@ -141,7 +148,7 @@ impl From<Rules> for Listed {
 impl From<Listed> for Rules {
     fn from(Listed(rules, links): Listed) -> Self {
         Self {
-            by_path: rules.into_iter().map(|(path, rule)| (path.path().into(), rule)).collect(),
+            by_path: rules.into_iter().collect(),
             links: links.iter().map(|(link, to)| (link.path().into(), to.path().into())).collect(),
         }
     }

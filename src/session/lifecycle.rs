@@ -1,6 +1,7 @@
 //! Launching the agent, looking in on it, and stopping everything that a session runs.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -16,6 +17,9 @@ use crate::base::{Notify, Problem, text};
 use crate::config::Access;
 use crate::sandbox::Role;
 use crate::{refuse, trust};
+
+/// How long a stop waits for a supervisor that does not answer.
+const SILENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launching {
@@ -128,10 +132,18 @@ impl Session {
 
     /// Ends the agent, the servers and all that they started. Says whether anything was running.
     pub fn stop(&self) -> Result<bool> {
-        let was_supervised = self.open(&Request::Stop)?.is_some();
-        if was_supervised {
-            drop(Lock::exclusive(&self.lock_path(SUPERVISOR))?);
-        }
+        let (lock, began) = (self.lock_path(SUPERVISOR), Instant::now());
+        // One that is just starting or ending answers no request, but still writes in the session.
+        let was_supervised = loop {
+            if self.open(&Request::Stop)?.is_some() {
+                drop(Lock::exclusive(&lock)?);
+                break true;
+            }
+            if Lock::if_free(&lock)?.is_some() || began.elapsed() > SILENCE {
+                break false;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        };
         let strays = Family::marked(WORKTREE_VARIABLE, self.worktree().as_os_str()).end();
         Ok(was_supervised || strays > 0)
     }

@@ -138,7 +138,8 @@ impl Session {
     pub(in crate::session) fn copy_hook_runners(&self) -> Result<()> {
         let path = self.project.git_config()?.get("core.hookspath");
         let Some(path) = path.filter(|path| !path.starts_with(b"/")) else { return Ok(()) };
-        let (folder, name) = bytes::split(path.strip_prefix(b"./").unwrap_or(path));
+        let path = path.strip_prefix(b"./").unwrap_or(path).trim_end_with(|c| c == '/');
+        let (folder, name) = bytes::split(path);
         let (checkout, worktree) =
             (Folder::open(&self.project.root)?, Folder::open(self.worktree())?);
         if let (Ok(from), Ok(to)) = (checkout.descend(folder), worktree.descend(folder))

@@ -25,13 +25,9 @@ impl Session {
             let Record { name, id, .. } = &self.record;
             let (worktree, private) = homes(&self.project, &self.user, name, id)?;
             (self.record.worktree, self.record.private) = (worktree.into(), private.into());
-        } else if self.is_supervised() {
-            // Its sandbox and its supervisor know only the old paths.
-            self.stop()?;
-            let mut live = self.live();
-            live.warnings = vec!["it was stopped because the project moved".into()];
-            (live.activity, live.exit_code) = (None, None);
-            self.save_live(&live)?;
+        } else {
+            self.stop_for_move()?;
+            self.discard_spare_of_old_place()?;
         }
         self.project.claim_worktree(self.worktree(), self.name())?;
         if matches!(self.record.phase, Phase::Open | Phase::Archived) {
@@ -50,6 +46,18 @@ impl Session {
             (record.worktree, record.private) = (worktree, private);
         })?;
         if self.has_worktree() { self.mend_submodule_links() } else { Ok(()) }
+    }
+
+    /// Its sandbox and its supervisor know only the old paths.
+    fn stop_for_move(&self) -> Result<()> {
+        if !self.is_supervised() {
+            return Ok(());
+        }
+        self.stop()?;
+        let mut live = self.live();
+        live.warnings = vec!["it was stopped because the project moved".into()];
+        (live.activity, live.exit_code) = (None, None);
+        self.save_live(&live)
     }
 
     fn is_in_place(&self) -> bool {

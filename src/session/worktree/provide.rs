@@ -104,6 +104,8 @@ impl Session {
             "--",
         ])?;
         paths.extend(git(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+        let (nested, paths): (BTreeSet<_>, BTreeSet<_>) =
+            paths.into_iter().partition(|path| path.ends_with(b"/"));
         let (checkout, worktree) = (Folder::open(top)?, Folder::open(self.worktree())?);
         // Removals come first, since a file may have given way to a folder, or the other way round.
         for path in paths.iter().filter(|path| worktree.status_at(path).is_ok()) {
@@ -113,6 +115,12 @@ impl Session {
             if checkout.status_at(path).is_ok_and(|status| !status.is_folder()) {
                 copy_path(&checkout, &worktree, path, None)?;
             }
+        }
+        if !nested.is_empty() {
+            notify(&format!(
+                "did not copy {}, as git does not track nested repositories",
+                text::some_of(nested)
+            ));
         }
         notify(&format!("copied your changes to {}", text::count(paths.len(), "file")));
         Ok(())

@@ -23,6 +23,7 @@ use crate::config::UserConfig;
 use crate::repo::Project;
 use crate::session::{LIFECYCLE, Name, Record, Session, record};
 
+const FOLDER: &str = "spare";
 /// With fewer files and folders than this, a checkout takes only a moment.
 const LARGE: u64 = 2_000;
 /// A spare is made only on a disk with room for this many checkouts.
@@ -65,7 +66,7 @@ pub struct Claimed {
 impl Spare {
     pub fn of(project: &Project, user: &UserConfig) -> Result<Self> {
         let name = Name::spare();
-        let folder = homes(project, user, &name, "spare")?.1;
+        let folder = homes(project, user, &name, FOLDER)?.1;
         let git_dir = record::file(project, &name, "git");
         Ok(Self { folder, git_dir, lock: record::lock_path(project, &name, LIFECYCLE) })
     }
@@ -146,6 +147,18 @@ impl Session {
             false => ready.is_verbatim && self.advance_verbatim(ready.commit)?,
         };
         Ok((checkpointer, is_complete))
+    }
+
+    /// A project that has moved keeps its spare elsewhere, and would never find the one beside this
+    /// session again.
+    pub(super) fn discard_spare_of_old_place(&self) -> Result<()> {
+        let spare = Spare::of(&self.project, &self.user)?;
+        let old = self.private().with_file_name(FOLDER);
+        if old == spare.folder || !old.exists() {
+            return Ok(());
+        }
+        let _lock = Lock::exclusive(&spare.lock)?;
+        files::remove_all(&old)
     }
 
     /// Has [`Self::renew_spare`] run in the background, if a checkout of this size calls for it.

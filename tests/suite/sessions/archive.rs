@@ -1,5 +1,6 @@
 //! `archive`, `unarchive` and `prune`.
 
+use git_tutti::base::files::Lock;
 use serde_json::json;
 
 use crate::support::World;
@@ -135,4 +136,20 @@ fn prune_names_the_commits_that_only_the_session_has() {
         git branch saved $(cat "$HISTORY/HEAD")"#;
     world.sh(save).env("HISTORY", history).ok();
     world.tutti(&["prune", "--dry-run"]).ok().says("branch side, the stash\n");
+}
+
+#[test]
+fn archive_waits_for_a_supervisor_that_is_ending() {
+    let world = World::new();
+    world.session_running("one", "true");
+    let worktree = world.worktree_of("one");
+    // Such a one has closed its socket, and holds its lock.
+    let lock = Lock::exclusive(&world.repo.join(".git/tutti/locks/one.supervisor")).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.tutti(&["archive"]).ok());
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        assert!(worktree.exists());
+        drop(lock);
+    });
+    assert!(!worktree.exists());
 }

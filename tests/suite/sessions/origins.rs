@@ -118,3 +118,22 @@ fn lfs_files_are_there_or_the_user_is_told_why_not() {
         .says("only pointers in this session")
         .says("oid sha256:");
 }
+
+#[test]
+fn with_changes_names_the_nested_repository_that_it_leaves_out() {
+    let world = World::new();
+    world.sh("git init -q nested; touch nested/file; git rm -q --cached README.md").ok();
+    let started = world.tutti(&["start", "--with-changes", "--", "ls"]).ok();
+    let started = started.says("did not copy nested/").says("changes to 1 file");
+    assert_eq!(started.stdout, "README.md\n");
+}
+
+#[test]
+fn ignored_hook_runners_come_along_however_their_folder_is_spelled() {
+    let world = World::new();
+    world.commit(".hooks/readme", "");
+    world.write(".hooks/_/.gitignore", "*\n");
+    world.write(".hooks/_/pre-commit", "#!/bin/sh\necho the hook ran\n");
+    world.git(&["config", "core.hooksPath", "./.hooks/_/"]);
+    world.session_running("one", "git commit -q --allow-empty -m try").says("the hook ran");
+}

@@ -113,3 +113,13 @@ fn turning_it_off_removes_it() {
     assert!(!starts_from_spare(&world, "second", &spare));
     eventually("the spare is gone", || !spare.exists());
 }
+
+#[test]
+fn a_project_that_moves_leaves_no_spare_behind() {
+    let mut world = large_world();
+    let spare = spare_beside(&world.detached_session("first", ""));
+    let old = std::mem::replace(&mut world.repo, world.top.join("moved"));
+    fs_err::rename(old, &world.repo).unwrap();
+    world.tutti(&["list"]).ok();
+    assert!(!spare.exists());
+}
