@@ -16,7 +16,9 @@ fn two_turns_are_restored_and_the_restore_undone(desk: Desk) {
         terminal.paste(prompt);
         terminal.wait_for(prompt);
         desk.press(&terminal, "Enter", || desk.model.has_seen(prompt));
-        terminal.wait_until(answer, |screen| screen.matches(answer).count() == 2);
+        // The prompt holds the answer too, and Codex may repeat the prompt as a title.
+        let asked = format!("say {answer}");
+        terminal.wait_until(answer, |screen| screen.replace(&asked, "").contains(answer));
     }
     desk.reaches("idle");
     assert_eq!(desk.labels()[1..], prompts);
