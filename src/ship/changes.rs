@@ -50,6 +50,7 @@ pub type Now<'a> = &'a dyn Fn() -> Result<Snapshot>;
 
 pub fn diff_with(session: &Session, range: Range, now: Now) -> Result<Diff> {
     let store = Arc::new(session.store()?);
+    let _kept = store.keep_objects()?;
     let at = |checkpoint| Moment::at(session, &store, checkpoint, now);
     let (old, new) = match range {
         Range::Base | Range::Unseen | Range::Checkpoint(1) => {
@@ -71,6 +72,8 @@ pub fn diff_with(session: &Session, range: Range, now: Now) -> Result<Diff> {
             (at(Some(from))?.on_base_of(&new, session, &store)?, new)
         }
     };
+    // A diff reads its files late, and may stay on a screen for hours.
+    store.objects.hold_open()?;
     let mut diff = Diff::between(&session.project, store, old, new.tree.id)?;
     diff.left_out = new.tree.left_out.into_iter().collect();
     if range == Range::Unseen {

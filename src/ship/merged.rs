@@ -42,6 +42,7 @@ pub fn finished(project: &Project, notify: Notify) -> Result<Vec<Session>> {
 /// Uncommitted changes count as work. This asks no remote.
 pub fn is_merged(session: &Session) -> Result<bool> {
     let (store, shipped, head) = (session.store()?, Shipped::read(session)?, branch::tip(session)?);
+    let _kept = store.keep_objects()?;
     let files = changes::git_tree(session, &store, &session.snapshot()?)?;
     if !files.left_out.is_empty() {
         return Ok(false);

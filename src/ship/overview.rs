@@ -99,6 +99,7 @@ pub fn overview(project: &Project, sessions: &[Session]) -> Vec<Overview> {
 fn work(session: &Session, store: &Arc<Store>) -> Result<(Work, BTreeSet<Bytes>)> {
     session.publish_branch()?;
     let (project, base) = (&session.project, BaseBranch::of(session)?);
+    let _kept = store.keep_objects()?;
     let (snapshot, heads) = (session.snapshot()?, heads(session));
     let commits = format!("{heads:?} {base:?}");
     let key = format!("{commits} {}", git_tree_key(session, store, &snapshot)?);

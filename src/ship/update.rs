@@ -34,6 +34,7 @@ impl Update<'_> {
             return Ok(Synced::UpToDate { with });
         }
         let checkpoint = session.checkpoint(Kind::BeforeSync, None)?.id;
+        let _kept = self.store.keep_objects()?;
         let files = changes::git_tree(session, self.store, &session.snapshot()?)?.id;
         let Some(trees) =
             ThreeWay::of_commits(&session.project, self.store, (head, files), target.commit)?

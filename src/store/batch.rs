@@ -36,7 +36,7 @@ pub struct Batch<'store> {
 
 impl Store {
     pub fn batch(&self) -> Result<Batch<'_>> {
-        let keep_alive = Lock::shared(&self.lock_path(super::packing::OBJECTS_LOCK))?;
+        let keep_alive = self.keep_objects()?;
         self.whole_packs()?;
         Ok(self.batch_in(self.pack_folder(), Some(keep_alive)))
     }

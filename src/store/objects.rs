@@ -41,12 +41,22 @@ pub struct Objects {
     /// Each is brought up to date when it is first needed.
     has_seen_packs: AtomicBool,
     project: OnceLock<Arc<ProjectObjects>>,
+    /// An open pack can still be read after it was deleted.
+    held_open: OnceLock<Arc<Packs>>,
 }
 
 impl Objects {
     pub(super) fn open(own: &Path, project: &Path, hash: gix::hash::Kind) -> Self {
         let shelf = Shelf::of(own, project, hash);
-        Self { hash, shelf, has_seen_packs: AtomicBool::new(false), project: OnceLock::new() }
+        let (has_seen_packs, project, held_open) = Default::default();
+        Self { hash, shelf, has_seen_packs, project, held_open }
+    }
+
+    /// Keeps what the store has now readable through `self`, without making `prune` wait.
+    pub fn hold_open(&self) -> Result<()> {
+        let packs = self.current_packs()?;
+        self.held_open.get_or_init(|| packs);
+        Ok(())
     }
 
     /// The store's packs as they are now.
@@ -92,7 +102,8 @@ impl Objects {
             object.content.as_ref().clone_into(content);
             return Ok(Some(object.kind));
         }
-        let mut found = in_packs(&*self.packs()?, id, content).ok().flatten();
+        let packs = self.held_open.get().cloned().map_or_else(|| self.packs(), Ok)?;
+        let mut found = in_packs(&packs, id, content).ok().flatten();
         if found.is_none() {
             found = self.project()?.quick().try_find(id, content).ok().flatten().map(described);
         }

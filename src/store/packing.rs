@@ -61,6 +61,12 @@ impl Store {
         self.rewrite(&self.whole_packs()?.all().collect::<Vec<_>>(), needed)
     }
 
+    /// Keeps [`Self::drop_unreachable`] waiting. No ref needs a snapshot that is not a checkpoint,
+    /// so whoever takes one to read it holds this first.
+    pub fn keep_objects(&self) -> Result<Lock> {
+        Lock::shared(&self.lock_path(OBJECTS_LOCK))
+    }
+
     /// Changes whenever objects are deleted.
     pub fn generation(&self) -> Result<u64> {
         // Any content will do, so a damaged file is only one more generation.

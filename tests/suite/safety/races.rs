@@ -1,6 +1,7 @@
 //! Many commands at once, and files that change while they are read.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use git_tutti::base::files::{Lock, remove_all};
@@ -27,6 +28,13 @@ fn in_parallel<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T
         let threads: Vec<_> = (0..count).map(|number| scope.spawn(move || work(number))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+/// How many of the kernel's lines about locks on `file` have `mark`. Those that wait have `->`.
+fn locks(world: &World, file: &Path, mark: &str) -> usize {
+    let inode = format!(":{} ", file.metadata().unwrap().ino());
+    let all = world.read("/proc/locks");
+    all.lines().filter(|line| line.contains(mark) && line.contains(&inode)).count()
 }
 
 #[test]
@@ -132,16 +140,40 @@ fn a_restore_that_waited_out_a_prune_still_saves_what_it_overwrites() {
     session.tutti(&["diff"]).ok();
     let lock = world.sh("ls .git/tutti/store/locks/checkpoints.work_*").ok().stdout;
     let lock = world.repo.join(lock.trim_end());
-    let (held, inode) = (Lock::exclusive(&lock).unwrap(), lock.metadata().unwrap().ino());
+    let held = Lock::exclusive(&lock).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| session.tutti(&["restore", "1"]).ok());
-        eventually("the restore waits", || {
-            let waits = |line: &str| line.contains("->") && line.contains(&format!(":{inode} "));
-            world.read("/proc/locks").lines().any(waits)
-        });
+        eventually("the restore waits", || locks(&world, &lock, "->") > 0);
         world.tutti(&["prune", "--yes"]).ok();
         drop(held);
     });
     session.tutti(&["undo"]).ok();
     assert_eq!(session.sh("cat README.md"), "unsaved");
+}
+
+#[test]
+fn a_prune_takes_nothing_from_a_command_that_reads_unsaved_files() {
+    let world = World::new();
+    let session = Session::stopped(&world);
+    let lock = world.repo.join(".git/tutti/store/locks/objects");
+    let readers: [(&[&str], _); 3] = [
+        (&["diff", "-s", "work"], "+unsaved"),
+        (&["comment", "-s", "work", "README.md:1", "Why?"], "Added comment"),
+        (&["list", "--json"], r#""added": 1"#),
+    ];
+    for (round, (command, expected)) in readers.into_iter().enumerate() {
+        Session::stopped_as(&world, "old").tutti(&["archive"]).ok();
+        // The large file makes the snapshot last.
+        session.sh(&format!("echo unsaved {round} > README.md; head -c 9M /dev/urandom > large"));
+        let held = Lock::shared(&lock).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| world.tutti(&["prune", "--yes"]).ok());
+            eventually("the prune waits", || locks(&world, &lock, "->") > 0);
+            let reader = scope.spawn(|| world.tutti(command).ok().says(expected));
+            eventually("the snapshot is under way", || {
+                locks(&world, &lock, "READ") > 1 || reader.is_finished()
+            });
+            drop(held);
+        });
+    }
 }
