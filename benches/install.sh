@@ -9,8 +9,7 @@
 set -eu
 
 tools=$1
-# The newest that builds with this project's Rust.
-worktrunk=0.67.0
+worktrunk=0.81.0
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

@@ -42,7 +42,7 @@ impl Cache {
     pub fn save_if_due(&mut self, subject: &Subject) -> Result<()> {
         if self.unsaved > self.top.extent.entries * COST_OF_SAVING {
             self.unsaved = 0;
-            let mut bytes = postcard::to_stdvec(self)?;
+            let mut bytes = postcard::to_vec(self)?;
             bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
             files::write_cache(&path(subject), &bytes);
         }

@@ -17,7 +17,7 @@ use crate::{agent, forge, refuse};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 /// The versions that the tests run. Older ones may lack the flags that we launch them with.
-const TESTED_AGENTS: [(&str, [u32; 2]); 2] = [("claude", [2, 1]), ("codex", [0, 177])];
+const TESTED_AGENTS: [(&str, [u32; 2]); 2] = [("claude", [2, 1]), ("codex", [0, 182])];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

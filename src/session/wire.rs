@@ -100,7 +100,7 @@ pub fn receive_at_most<T: DeserializeOwned>(from: impl Read, limit: usize) -> Re
 
 /// Like [`send`], for a terminal's traffic, which JSON would swell.
 pub fn stream(to: impl Write, message: &impl Serialize) -> Result<()> {
-    Ok(write_frame(to, &postcard::to_stdvec(message)?)?)
+    Ok(write_frame(to, &postcard::to_vec(message)?)?)
 }
 
 pub fn next_in_stream<T: DeserializeOwned>(from: impl Read) -> Result<Option<T>> {

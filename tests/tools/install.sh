@@ -28,7 +28,7 @@ as_root() {
 install_system_packages() {
     missing=
     for pair in bwrap:bubblewrap cc:build-essential curl:curl fish:fish gh:gh git:git \
-        git-lfs:git-lfs gpg:gnupg ip:iproute2 man:man-db node:nodejs npm:npm ps:procps \
+        git-lfs:git-lfs gpg:gnupg ip:iproute2 man:man-db ps:procps \
         setpriv:util-linux shellcheck:shellcheck ssh-keygen:openssh-client tmux:tmux zsh:zsh \
         git-crypt:git-crypt strace:strace; do
         PATH=$PATH:/usr/sbin:/sbin has "${pair%:*}" || missing="$missing ${pair#*:}"
@@ -52,10 +52,11 @@ refresh() {
 }
 
 install_npm() {
+    has npm || fail "the tests need Node.js 26 with npm; see https://nodejs.org/en/download"
     mkdir "$1"
     cp "$2" "$1/package.json"
     # lefthook would otherwise put its hooks in any repository above the folder.
-    (cd "$1" && CI=true npm install --no-audit --no-fund --no-package-lock --loglevel error)
+    (cd "$1" && CI=true npm install --engine-strict --no-audit --no-fund --no-package-lock --loglevel error)
 }
 
 install_python() {

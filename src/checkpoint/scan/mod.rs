@@ -87,12 +87,9 @@ impl Scanner<'_> {
             refreshed.as_ref().is_some_and(|staged| staged.added != known.staged.added);
         let staged = refreshed.unwrap_or(known.staged);
         let rules = outer_rules(project)?;
-        let outer_rules = Sha256::digest(postcard::to_stdvec(&(
-            &rules,
-            &subject.provided,
-            subject.max_file_size,
-        ))?)
-        .to_vec();
+        let outer_rules =
+            Sha256::digest(postcard::to_vec(&(&rules, &subject.provided, subject.max_file_size))?)
+                .to_vec();
         let everything = Changes::everything();
         let doubt = Doubt {
             paths: if let Scope::Reported(changes) = scope { changes } else { &everything },

@@ -232,7 +232,7 @@ impl Session {
             .filter(|(key, _)| DECISIVE.iter().any(|section| key.starts_with(section.as_bytes())))
             .collect();
         let attributes = outer_attributes(project)?.map(|file| fs_err::read(file).ok());
-        let all = postcard::to_stdvec(&(config, attributes, self.record.umask))?;
+        let all = postcard::to_vec(&(config, attributes, self.record.umask))?;
         Ok(hex::encode(Sha256::digest(all)))
     }
 }
