@@ -46,6 +46,10 @@ impl SavedRules {
     }
 
     pub fn offer(&mut self, rules: Vec<String>) {
+        // Claude Code misses a change that comes before its watcher has started.
+        if rules.iter().any(|rule| holds(&self.settings, rule)) {
+            let _ = self.write_settings();
+        }
         let before =
             if rules.is_empty() { Value::Null } else { self.read_saved().unwrap_or_default() };
         self.offered = rules.into_iter().filter(|rule| !holds(&before, rule)).collect();
@@ -67,16 +71,20 @@ impl SavedRules {
         allow.extend(chosen.iter().map(|rule| rule.as_str().into()));
         permissions.insert("allow".into(), allow.into());
         self.settings["permissions"] = permissions.into();
-        // In place, because a new file would not be read-only in the running sandbox.
-        let flags =
-            OFlags::WRONLY | OFlags::TRUNC | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let mut file = std::fs::File::from(rustix::fs::open(&self.path, flags, Mode::empty())?);
-        file.write_all(&serde_json::to_vec_pretty(&self.settings)?)?;
+        self.write_settings()?;
         if saved == json!({"permissions": {"allow": chosen}}) {
             // Claude Code does not save a rule twice, so the user could not choose it after a resume.
             Folder::open(&self.worktree)?.child(FOLDER)?.remove_file(FILE)?;
         }
         Ok(())
+    }
+
+    /// In place, because a new file would not be read-only in the running sandbox.
+    fn write_settings(&self) -> Result<()> {
+        let flags =
+            OFlags::WRONLY | OFlags::TRUNC | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let mut file = std::fs::File::from(rustix::fs::open(&self.path, flags, Mode::empty())?);
+        Ok(file.write_all(&serde_json::to_vec_pretty(&self.settings)?)?)
     }
 
     fn read_saved(&self) -> Result<Value> {

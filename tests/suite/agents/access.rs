@@ -53,6 +53,9 @@ fn dont_ask_again_lasts_and_leaves_no_files(desk: Desk) {
     desk.world.write(desk.world.bin.join("build"), "#!/bin/sh\n");
     desk.start(&["-p", "Go {{run build all}}"]);
     let terminal = desk.attach();
+    // The dialog is drawn while its hook still runs, and an answer before that saves no rule.
+    terminal.wait_for("t ask again");
+    desk.reaches("needs-you");
     desk.answer(&terminal, "t ask again", "2");
     desk.reaches("idle");
     terminal.keys(&["C-u"]);
