@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::rules::{Rule, Rules};
-use super::{fingerprint, secrets};
+use super::{fingerprint, pnpm, secrets};
 use crate::base::{bytes, files};
 use crate::repo::UserFolders;
 
@@ -27,7 +27,7 @@ const fn cache(path: &'static str, program: &'static str, variable: &'static str
 pub const CACHES: &[Cache] = &[
     cache(".cache", "sh", "XDG_CACHE_HOME"),
     cache(".npm", "npm", "npm_config_cache"),
-    cache(".local/share/pnpm/store", "node", "pnpm_config_store_dir"),
+    cache(".local/share/pnpm/store", "node", pnpm::STORE_VARIABLE),
     cache(".yarn/berry", "yarn", "YARN_GLOBAL_FOLDER"),
     cache(".bun/install/cache", "bun", "BUN_INSTALL_CACHE_DIR"),
     cache(".cargo/registry", "cargo", ""),
@@ -46,6 +46,7 @@ pub fn apply(rules: &mut Rules, user: &UserFolders) {
         let mut paths = secrets::in_home(user, cache.path);
         let in_cargo_home = cache.path.strip_prefix(".cargo/").zip(secrets::path_in("CARGO_HOME"));
         paths.extend(in_cargo_home.map(|(name, home)| home.join(name)));
+        paths.extend((cache.variable == pnpm::STORE_VARIABLE).then(pnpm::moved_store).flatten());
         for path in paths {
             let is_wanted = path.is_dir() || !path.exists() && which::which(cache.program).is_ok();
             if is_wanted && !user.home.starts_with(rules.real(&path)) {

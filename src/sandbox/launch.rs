@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use super::bubblewrap::{self, Plan};
 use super::policy::{Policy, Walls};
 use super::rules::Rule;
-use super::{Role, protected, seatbelt, temp_folder};
+use super::{Role, pnpm, protected, seatbelt, temp_folder};
 use crate::base::{Notify, text};
 
 const PREFIX: &str = "TUTTI_INSIDE_";
@@ -105,8 +105,10 @@ fn with_named_files(walls: &Walls, command: &Command) -> Walls {
 fn through_bubblewrap(
     walls: &Walls,
     folder: &Path,
-    variables: &mut [(OsString, OsString)],
+    variables: &mut Vec<(OsString, OsString)>,
 ) -> Result<Command> {
+    // In front, so that the caller's own value wins.
+    variables.splice(..0, pnpm::store_variable(walls));
     let temp = temp_folder(walls.private.path());
     for (name, value) in variables {
         if name == "TMPDIR" && walls.rules.real(value.as_ref()) == temp {

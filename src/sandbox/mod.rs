@@ -12,6 +12,7 @@ mod git_view;
 mod launch;
 mod layout;
 mod mounts;
+mod pnpm;
 mod policy;
 mod probe;
 mod protected;

@@ -117,7 +117,7 @@ fn node_world(version: &str) -> World {
 
 fn npm_and_pnpm() {
     in_private_network(|| {
-        let world = node_world("file:TOP/left.tgz");
+        let mut world = node_world("file:TOP/left.tgz");
         let npm = Session::run(&world, "npm", "npm install && node -e 'require(`left`)'");
         is_clean(&npm.said);
         assert!(
@@ -131,6 +131,15 @@ fn npm_and_pnpm() {
         let again =
             "rm -r node_modules; pnpm install; node -e 'require(`right`)'; test ! -e .pnpm-store";
         clean(pnpm.shell(again).ok()).says("left works");
+
+        world.commit("pnpm-workspace.yaml", "storeDir: .own-store\n");
+        is_clean(&Session::run(&world, "own", "pnpm add right@file:$HOME/../left.tgz").said);
+
+        world.sh("git rm -q pnpm-workspace.yaml; git commit -qm default").ok();
+        let moved = world.home.join("tools/pnpm");
+        world.env.insert("PNPM_HOME".into(), moved.clone().into());
+        is_clean(&Session::run(&world, "moved", "pnpm add right@file:$HOME/../left.tgz").said);
+        assert!(moved.join("store").is_dir());
     });
 }
 
