@@ -36,7 +36,7 @@ impl InputBox {
     /// The marked line that has the cursor, or that starts the shaded or ruled block which has it.
     pub fn at_cursor(screen: &vt100::Screen, marks: &[char]) -> Option<Self> {
         let mut above = lines(screen);
-        let (row, column) = Some(screen.cursor_position()).filter(|_| !screen.hide_cursor())?;
+        let (row, column) = (!screen.hide_cursor()).then(|| screen.cursor_position())?;
         let shade = |row| screen.cell(row, 0).map(vt100::Cell::bgcolor);
         let line = |row: u16| above.get(usize::from(row)).map_or("", String::as_str);
         let mut block = (0..=row).rev().take_while(|other| shade(*other) == shade(row));

@@ -108,7 +108,7 @@ impl Session {
         };
         let rule =
             |path: &Bytes| [b"\n/".to_vec(), path.iter().flat_map(escape).collect()].concat();
-        let rules: Vec<u8> = paths.iter().flat_map(rule).chain([b'\n']).collect();
+        let rules: Vec<u8> = paths.iter().flat_map(rule).chain(*b"\n").collect();
         let info = Folder::open(&self.git_dir())?.descend_creating(b"info")?;
         Ok(info.append_to(b"exclude")?.write_all(&rules)?)
     }
