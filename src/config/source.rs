@@ -61,7 +61,17 @@ impl Source {
     }
 
     pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, Invalid> {
-        DeTable::parse(&self.text).map_err(|error| self.explain(&error))
+        DeTable::parse(&self.text).map_err(|error| {
+            let invalid = self.explain(&error);
+            // Text from a web page has these, and they look like spaces.
+            match invalid.line.and_then(|line| self.text.lines().nth(line - 1)) {
+                Some(line) if line.contains('\u{a0}') => self.invalid(
+                    invalid.line,
+                    format!("{}; this line has a no-break space", error.message().trim_end()),
+                ),
+                _ => invalid,
+            }
+        })
     }
 
     pub fn explain(&self, error: &toml::de::Error) -> Invalid {

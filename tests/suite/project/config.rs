@@ -28,6 +28,13 @@ fn a_file_from_windows_reads_as_the_clean_one() {
 }
 
 #[test]
+fn a_no_break_space_is_named() {
+    let world = World::new();
+    world.write("tutti.toml", "[setup]\nrun\u{a0}= 'one'\n");
+    world.tutti(&["config", "check"]).exits(1).says("tutti.toml:2").says("no-break space");
+}
+
+#[test]
 fn set_reads_a_value_as_its_key_needs() {
     let world = World::new();
     for (key, typed, value) in [
