@@ -36,6 +36,7 @@ impl Store {
 
     pub(super) fn verify_journal(&self, name: &str) -> Result<()> {
         let journal = self.journal::<serde_json::Value>(name);
+        journal.verify_earlier_notes()?;
         journal.newest_first()?.try_for_each(|entry| entry.map(drop))
     }
 

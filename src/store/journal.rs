@@ -151,6 +151,15 @@ impl<'store, Note: Serialize + DeserializeOwned> Journal<'store, Note> {
         Ok(entries)
     }
 
+    /// Reading needs only the newest commit of notes, but `prune` and git follow its parents.
+    pub(super) fn verify_earlier_notes(&self) -> Result<()> {
+        let mut next = self.store.target(&self.notes_ref())?;
+        while let Some(commit) = next {
+            next = self.store.objects.commit(commit).with_context(|| damaged(self.notes_ref()))?.1;
+        }
+        Ok(())
+    }
+
     /// Waits for other writers.
     pub fn writer(self) -> Result<JournalWriter<'store, Note>> {
         Ok(JournalWriter { _lock: self.store.lock(&self.name)?, journal: self })

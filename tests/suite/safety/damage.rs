@@ -117,6 +117,24 @@ fn a_damaged_pack_costs_only_what_was_in_it() {
 }
 
 #[test]
+fn the_loss_of_an_earlier_commit_of_notes_is_found_and_repaired() {
+    let world = World::new();
+    let session = with_some_history(&world);
+    world
+        .sh(&format!(
+            "cd {STORE}; old=$(ls objects/pack/*)
+             lost=$(git rev-parse $(git rev-parse --glob='refs/notes/checkpoints/*')^)
+             git cat-file --batch-all-objects --batch-check='%(objectname)' | grep -v $lost |
+                 git pack-objects -q objects/pack/pack
+             rm -f $old"
+        ))
+        .ok();
+    use_and_repair(&session);
+    assert_history_is_whole(&session);
+    assert_sound(&world);
+}
+
+#[test]
 fn doctor_finds_what_other_programs_took_from_a_session() {
     let world = World::new();
     let session = with_some_history(&world);
