@@ -79,12 +79,14 @@ impl SavedRules {
         Ok(())
     }
 
-    /// In place, because a new file would not be read-only in the running sandbox.
+    /// In place, because a new file would not be read-only in the running sandbox. It is never
+    /// empty meanwhile, since an agent's report can cause this and must not hide a deny rule.
     fn write_settings(&self) -> Result<()> {
-        let flags =
-            OFlags::WRONLY | OFlags::TRUNC | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let mut file = std::fs::File::from(rustix::fs::open(&self.path, flags, Mode::empty())?);
-        Ok(file.write_all(&serde_json::to_vec_pretty(&self.settings)?)?)
+        let content = serde_json::to_vec_pretty(&self.settings)?;
+        file.write_all(&content)?;
+        Ok(file.set_len(content.len() as u64)?)
     }
 
     fn read_saved(&self) -> Result<Value> {

@@ -208,9 +208,14 @@ fn a_rule_that_an_agent_saves_for_itself_allows_nothing() {
     ask(&mut bench, "Chosen");
     save(&["Unanswered", "Planted", "Chosen", "Unoffered"]);
     bench.act(|driver| driver.user_typed(b"2")).tick();
-    let settings: serde_json::Value =
-        serde_json::from_slice(&fs_err::read(settings).unwrap()).unwrap();
-    assert_eq!(settings, json!({"permissions": {"allow": ["Chosen"]}}));
+    let written = fs_err::read(&settings).unwrap();
+    let parsed: serde_json::Value = serde_json::from_slice(&written).unwrap();
+    assert_eq!(parsed, json!({"permissions": {"allow": ["Chosen"]}}));
+
+    // If it is offered again, Claude Code has missed it, and the same file is written again.
+    fs_err::write(&settings, "").unwrap();
+    ask(&mut bench, "Chosen");
+    assert_eq!(fs_err::read(&settings).unwrap(), written);
 }
 
 #[test]
