@@ -27,7 +27,7 @@ const fn cache(path: &'static str, program: &'static str, variable: &'static str
 pub const CACHES: &[Cache] = &[
     cache(".cache", "sh", "XDG_CACHE_HOME"),
     cache(".npm", "npm", "npm_config_cache"),
-    cache(".local/share/pnpm/store", "node", pnpm::STORE_VARIABLE),
+    cache(pnpm::STORE, "node", pnpm::STORE_VARIABLE),
     cache(".yarn/berry", "yarn", "YARN_GLOBAL_FOLDER"),
     cache(".bun/install/cache", "bun", "BUN_INSTALL_CACHE_DIR"),
     cache(".cargo/registry", "cargo", ""),
@@ -41,13 +41,21 @@ pub const CACHES: &[Cache] = &[
     cache(".local/share/virtualenvs", "pipenv", "WORKON_HOME"),
 ];
 
+/// The tools' folders that a variable moves, with the caches in them.
+const TOOL_HOMES: [(&str, &str); 2] =
+    [(".cargo/", "CARGO_HOME"), (".local/share/pnpm/", "PNPM_HOME")];
+
+/// Where the cache at `path` in the home folder may be. Its tool uses the last.
+pub fn places(user: &UserFolders, path: &str) -> Vec<PathBuf> {
+    let moved = TOOL_HOMES.iter().filter_map(|(usual, variable)| {
+        path.strip_prefix(usual).and_then(|rest| Some(secrets::path_in(variable)?.join(rest)))
+    });
+    secrets::in_home(user, path).into_iter().chain(moved).collect()
+}
+
 pub fn apply(rules: &mut Rules, user: &UserFolders) {
     for cache in CACHES {
-        let mut paths = secrets::in_home(user, cache.path);
-        let in_cargo_home = cache.path.strip_prefix(".cargo/").zip(secrets::path_in("CARGO_HOME"));
-        paths.extend(in_cargo_home.map(|(name, home)| home.join(name)));
-        paths.extend((cache.variable == pnpm::STORE_VARIABLE).then(pnpm::moved_store).flatten());
-        for path in paths {
+        for path in places(user, cache.path) {
             let is_wanted = path.is_dir() || !path.exists() && which::which(cache.program).is_ok();
             if is_wanted && !user.home.starts_with(rules.real(&path)) {
                 rules.set(&path, Rule::Cache);

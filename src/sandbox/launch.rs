@@ -107,8 +107,10 @@ fn through_bubblewrap(
     folder: &Path,
     variables: &mut Vec<(OsString, OsString)>,
 ) -> Result<Command> {
-    // In front, so that the caller's own value wins.
-    variables.splice(..0, pnpm::store_variable(walls));
+    if let Some(store) = &walls.pnpm_store {
+        // In front, so that the caller's own value wins.
+        variables.insert(0, (pnpm::STORE_VARIABLE.into(), store.path().into()));
+    }
     let temp = temp_folder(walls.private.path());
     for (name, value) in variables {
         if name == "TMPDIR" && walls.rules.real(value.as_ref()) == temp {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Rule, Rules};
-use super::{Role, Site, launch, layout, probe, temp_folder};
+use super::{Role, Site, launch, layout, pnpm, probe, temp_folder};
 use crate::base::bytes::Bytes;
 use crate::base::files;
 
@@ -27,6 +27,7 @@ pub(super) struct Walls {
     pub state: Bytes,
     pub private: Bytes,
     pub worktree: Bytes,
+    pub pnpm_store: Option<Bytes>,
 }
 
 /// The paths that exist now, by what a session may do with them. All others are read-only.
@@ -50,7 +51,8 @@ impl Policy {
         let [home, state, private, worktree] =
             [&user.home, &user.state, site.private, site.worktree]
                 .map(|path| rules.real(path).into());
-        let walls = Walls { role, rules, home, state, private, worktree };
+        let pnpm_store = pnpm::store_to_name(site, &rules).map(Bytes::from);
+        let walls = Walls { role, rules, home, state, private, worktree, pnpm_store };
         Ok(Self { walls: Some(walls), in_terminal: false })
     }
 
