@@ -62,15 +62,13 @@ impl Source {
 
     pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, Invalid> {
         DeTable::parse(&self.text).map_err(|error| {
-            let invalid = self.explain(&error);
+            let mut invalid = self.explain(&error);
+            let line = invalid.line.and_then(|line| self.text.lines().nth(line - 1));
             // Text from a web page has these, and they look like spaces.
-            match invalid.line.and_then(|line| self.text.lines().nth(line - 1)) {
-                Some(line) if line.contains('\u{a0}') => self.invalid(
-                    invalid.line,
-                    format!("{}; this line has a no-break space", error.message().trim_end()),
-                ),
-                _ => invalid,
+            if line.is_some_and(|line| line.contains('\u{a0}')) {
+                invalid.cause += "; this line has a no-break space";
             }
+            invalid
         })
     }
 
